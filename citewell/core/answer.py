@@ -1,0 +1,60 @@
+"""A question's conversation, and its answer."""
+
+from typing import Any, Literal
+
+from citewell.core.evidence import Evidence, SourceOutcome, Value
+
+Verdict = Literal["supported", "unsupported", "contradicted"]
+Status = Literal["answered", "partial", "conflicting", "not_found"]
+
+
+class Turn(Value):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Citation(Value):
+    evidence_id: str
+    quote: str
+
+
+class Claim(Value):
+    text: str
+    verdict: Verdict
+    citations: tuple[Citation, ...]
+
+
+class RemovedClaim(Value):
+    text: str
+    verdict: Verdict
+    reason: str
+
+
+class Usage(Value):
+    tool_calls: int = 0
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+
+class Answer(Value):
+    """Supported claims only. `evidence` is in order of first citation, so citation [n] is its nth item."""
+
+    question: str
+    status: Status
+    claims: tuple[Claim, ...] = ()
+    removed: tuple[RemovedClaim, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    sources: tuple[SourceOutcome, ...] = ()
+    changes: tuple[dict[str, Any], ...] = ()
+    impact: tuple[dict[str, Any], ...] = ()
+    gaps: tuple[str, ...] = ()
+    rounds: int = 0
+    usage: Usage = Usage()
+    trace_id: str
+
+    @property
+    def failed(self) -> bool:
+        """Nothing was established because something went wrong, as opposed to nothing being there."""
+        return self.status == "partial" and not self.claims

@@ -1,0 +1,37 @@
+"""Errors meant for people: each message is one line that names the cause and the next step."""
+
+
+class CitewellError(Exception):
+    """Something failed that the user can put right."""
+
+
+class UsageError(CitewellError):
+    """The question, an option or the configuration is wrong."""
+
+
+class StoreError(CitewellError):
+    """The index cannot be read or written."""
+
+
+class ModelError(CitewellError):
+    """A model could not be loaded or reached."""
+
+
+class UnusableReplyError(ModelError):
+    """A chat model replied, but not with what was asked for."""
+
+
+class AccessDeniedError(CitewellError):
+    """A source refused the credentials it was given."""
+
+
+class GraphUnavailableError(CitewellError):
+    """The graph engine cannot be used; search goes on without it."""
+
+
+def one_line(error: BaseException | str, limit: int = 400) -> str:
+    """The innermost cause of an error, on one line of bounded length."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    text = " ".join(str(error).split()) or type(error).__name__
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,84 @@
+"""What sources return: one shape for every source."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from citewell.core.document import sha256
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Evidence(Value):
+    """An exact passage, and where to open it."""
+
+    id: str
+    source: str
+    document_id: str
+    uri: str = Field(min_length=1)
+    title: str
+    locator: str
+    text: str
+    version: str = ""
+    heading: str = ""
+    language: str = "markdown"
+    updated: str | None = None
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+
+    @property
+    def context(self) -> str:
+        """The title and the headings above the passage, without repeats."""
+        if self.heading.startswith(self.title):
+            return self.heading
+        return " > ".join(filter(None, (self.title, self.heading)))
+
+
+class Hit(Evidence):
+    score: float
+
+
+class SearchResult(Value):
+    hits: tuple[Hit, ...] = ()
+    notes: tuple[str, ...] = Field(default=(), description="What was skipped or cut short.")
+
+
+class ChunkView(Value):
+    locator: str
+    text: str
+
+
+class DocumentView(Value):
+    id: str
+    title: str
+    uri: str
+    text: str
+    chunks: tuple[ChunkView, ...]
+
+
+Outcome = Literal["ok", "empty", "denied", "failed", "timeout"]
+
+
+class SourceOutcome(Value):
+    name: str
+    outcome: Outcome
+    detail: str = ""
+
+    @property
+    def is_failure(self) -> bool:
+        return self.outcome not in ("ok", "empty")
+
+
+def evidence_id(document: str, version: str, locator: str, text: str) -> str:
+    return sha256("\0".join((document, version, locator, text)))[:16]
+
+
+def line_range(first: int, last: int) -> str:
+    return f"line {first}" if first == last else f"lines {first}-{last}"
+
+
+def line_fragment(first: int, last: int) -> str:
+    return f"#L{first}" if first == last else f"#L{first}-L{last}"

@@ -1,0 +1,90 @@
+"""Identifiers: the literals that must survive rewriting, and that tie documents together."""
+
+import os
+import re
+from urllib.parse import unquote, urlsplit
+
+_FILE_ENDINGS = "py|sql|md|ya?ml|jsonl?|toml|txt|csv|[jt]sx?|java|go|rs|sh|xlsx?|xlsm|pdf|docx|ipynb"
+TICKET_KEY = re.compile(r"(?<![\w-])[A-Za-z][A-Za-z0-9]{1,9}-\d{1,7}(?!\w|-\d)")
+_TOKEN = re.compile(r"--[a-z][\w-]*|\w+(?:[./-]\w+)*")
+_FILE_NAME = re.compile(rf".+\.(?:{_FILE_ENDINGS})", re.IGNORECASE)
+_DOTTED = re.compile(r"[A-Za-z_]\w+(?:\.[A-Za-z_]\w+)+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_BACKTICKED = re.compile(r"`([^`\n]{2,100})`")
+_QUOTED = re.compile(r"[\"“]([^\"”\n]{3,100})[\"”]")
+_URL = re.compile(r"https?://[^\s<>\"')\]]+")
+_LINK_TARGET = re.compile(r"\]\(<?([^)\s>]{1,500})")
+_LONGEST_NAME = 120
+
+
+def is_identifier(token: str) -> bool:
+    """Whether a token is a name from code or a tracker, rather than a word."""
+    if len(token) > _LONGEST_NAME or not any(map(str.isalpha, token)):
+        return False
+    return bool(
+        "_" in token.strip("_")
+        or token.startswith(("--", "__"))
+        or TICKET_KEY.fullmatch(token)
+        or is_file_name(token)
+        or _DOTTED.fullmatch(token)
+        or _CAMEL_HUMP.search(token)
+    )
+
+
+def is_file_name(token: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(token))
+
+
+def identifiers(text: str) -> list[str]:
+    """The identifiers in a text, in order and without repeats."""
+    tokens = dict.fromkeys(_TOKEN.findall(_URL.sub(" ", text)))
+    found: list[str] = []
+    for token in tokens:
+        # "orders/refund_date" and "fct_orders-based" hold a name; "models/orders.sql" is one.
+        whole = is_file_name(token) or token.startswith("--") or TICKET_KEY.fullmatch(token)
+        parts = [token] if whole else TICKET_KEY.findall(token) or re.split(r"[/-]", token)
+        found.extend(filter(is_identifier, parts))
+    return list(dict.fromkeys(found))
+
+
+def literals(question: str) -> list[str]:
+    """What a question names exactly: its identifiers, and whatever it puts in backticks."""
+    return list(dict.fromkeys([*_BACKTICKED.findall(question), *identifiers(_BACKTICKED.sub(" ", question))]))
+
+
+def quoted_phrases(question: str) -> list[str]:
+    return _QUOTED.findall(question)
+
+
+def contains_literal(text: str, literal: str) -> bool:
+    """Whether the literal stands whole in the text: DQ-101 is not in DQ-1017."""
+    return bool(re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text, re.IGNORECASE))
+
+
+def split_camel_case(text: str) -> str:
+    return _CAMEL_HUMP.sub(" ", text)
+
+
+def graph_names(text: str, origin: str) -> list[str]:
+    """The graph's keys for what a text refers to. Relative links resolve against the file `origin`."""
+    names = [url.partition("#")[0].rstrip(".,;") for url in _URL.findall(text)]
+    for target in _LINK_TARGET.findall(text):
+        path = unquote(target.partition("#")[0])
+        if path and ":" not in path:
+            names.append(os.path.normpath(os.path.join(os.path.dirname(origin), path)))
+    for name in identifiers(text):
+        name = name.casefold()
+        if is_file_name(name):
+            names.append(name.rpartition("/")[2])
+        else:
+            # "analytics.fct_orders" and "o.net_rev" refer to what their parts name.
+            names.extend([part for part in name.split(".") if is_identifier(part)] or [name])
+    return list(dict.fromkeys(names))
+
+
+def is_web_address(uri: str) -> bool:
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.netloc)

@@ -1,0 +1,68 @@
+"""Sources as the planner and the graph see them: described tools that return evidence."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from citewell.core.evidence import Evidence, SourceOutcome
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    source: str
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+    @property
+    def key(self) -> str:
+        return f"{self.source}/{self.name}"
+
+    @property
+    def properties(self) -> Mapping[str, Mapping[str, Any]]:
+        found: Mapping[str, Mapping[str, Any]] = self.schema.get("properties", {})
+        return found
+
+    @property
+    def required(self) -> Sequence[str]:
+        return list(self.schema.get("required", ()))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One call of one tool."""
+
+    source: str
+    tool: str
+    arguments: Mapping[str, Any]
+    subject: str  # what it looks for, in words for people
+    question: str  # the part of the question that it serves
+
+    @property
+    def signature(self) -> str:
+        """Equal for two steps that make the same search, however it is spaced, cased or punctuated."""
+        arguments = {
+            name: " ".join(value.casefold().split()).rstrip("?.! ") if isinstance(value, str) else value
+            for name, value in self.arguments.items()
+        }
+        return json.dumps([self.source, self.tool, arguments], sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Fetched:
+    outcome: SourceOutcome
+    evidence: Sequence[Evidence] = ()
+    notes: Sequence[str] = ()
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def timeout_seconds(self) -> float: ...
+
+    async def tools(self) -> Sequence[ToolSpec]: ...
+
+    async def call(self, tool: str, arguments: Mapping[str, Any]) -> Fetched: ...
