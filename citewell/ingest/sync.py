@@ -1,0 +1,127 @@
+"""Makes the index agree with folders and files, touching only what changed."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from citewell.core.access import EVERYONE, Readers
+from citewell.core.document import Document, Scope
+from citewell.core.errors import CitewellError, StoreError, one_line
+from citewell.core.index import DocumentWriter
+from citewell.core.words import well_formed
+from citewell.ingest.files import LeftOutError, fingerprint, read_file, require_readable_kind
+from citewell.ingest.report import IngestReport, Problem, Progress
+from citewell.ingest.scan import Found, reason_for, scan
+
+_MOST_BAD_LINES = 20
+_NEVER_READ: tuple[str, Mapping[str, int]] = ("", {})
+
+
+class FileSync:
+    """One run. Readers and collection, where not given, stay as they were last set for a path."""
+
+    def __init__(self, writer: DocumentWriter, home: Path, progress: Progress) -> None:
+        self._writer = writer
+        self._home = home
+        self._progress = progress
+        self._report = IngestReport()
+        self._rescoped: set[int] = set()
+        self._roots: Mapping[str, Scope] = {}
+
+    def run(self, paths: Sequence[Path], readers: Readers | None, collection: str | None) -> IngestReport:
+        named = [root for path in paths if (root := self._register(path, readers, collection))]
+        self._roots = self._writer.roots()
+        # A path that was once named is kept current with its parent, even if the parent ignores it.
+        nested = [p for p in map(Path, self._roots) if any(map(p.is_relative_to, named)) and os.path.exists(p)]
+        found = {item.path: item for root in nested for item in scan(root, self._home)}
+        stored = {path: state for root in named for path, state in self._writer.files_under(str(root)).items()}
+        for done, item in enumerate(found.values()):
+            self._progress("Reading", done, len(found))
+            self._apply(item, stored.pop(str(item.path), _NEVER_READ), is_named=item.path in named)
+        self._progress("Reading", len(found), len(found))
+        unreadable = [item.path for item in found.values() if item.kind == "unreadable"]
+        for path, (_, documents) in stored.items():
+            if not any(map(Path(path).is_relative_to, unreadable)):
+                self._forget(path, documents)
+        return self._report
+
+    def _register(self, path: Path, readers: Readers | None, collection: str | None) -> Path | None:
+        try:
+            root = path.expanduser().resolve(strict=True)
+            str(root).encode()
+        except (OSError, RuntimeError, ValueError) as error:
+            self._fail(path, f"{reason_for(error)}; check the path")
+            return None
+        self._roots = self._writer.roots()
+        scope = self._scope_of(root)
+        scope = replace(scope, readers=readers or scope.readers, collection=collection or scope.collection)
+        self._rescoped |= self._writer.register_root(str(root), scope, readers, collection)
+        return root
+
+    def _scope_of(self, path: Path) -> Scope:
+        scopes = (self._roots.get(str(place)) for place in (path, *path.parents))
+        return next(filter(None, scopes), Scope(EVERYONE))
+
+    def _apply(self, item: Found, state: tuple[str, Mapping[str, int]], is_named: bool) -> None:
+        """A file that fails keeps what was stored for it; one that is left out loses it."""
+        try:
+            if item.kind == "unreadable":
+                raise CitewellError(item.reason)
+            if item.kind == "skipped":
+                raise LeftOutError(item.reason)
+            if well_formed(str(item.path)) != str(item.path):
+                raise CitewellError("its name is not valid Unicode; rename it")
+            self._read(item.path, *state)
+        except StoreError:
+            raise
+        except LeftOutError as error:
+            problems = self._report.failed if is_named else self._report.skipped
+            problems.append(Problem(path=well_formed(str(item.path)), reason=str(error)))
+            if state is not _NEVER_READ:
+                self._forget(str(item.path), state[1])
+        except (OSError, CitewellError) as error:
+            self._fail(item.path, reason_for(error))
+        except Exception as error:  # one odd file must not stop the run
+            self._fail(item.path, f"it could not be parsed: {one_line(error)}")
+
+    def _read(self, path: Path, old_fingerprint: str, old_documents: Mapping[str, int]) -> None:
+        language = require_readable_kind(path)
+        current = fingerprint(path)
+        if current == old_fingerprint:
+            for key in old_documents.values():
+                self._count_kept(key)
+            return
+        vanished = dict(old_documents)
+        scope = self._scope_of(path)
+        bad_lines = 0
+        for part in read_file(path, language):
+            if isinstance(part, Document):
+                vanished.pop(part.native_id, None)
+                match self._writer.put(part, scope):
+                    case "added":
+                        self._report.added += 1
+                    case "updated":
+                        self._report.updated += 1
+                    case "unchanged":
+                        self._count_kept(old_documents.get(part.native_id))
+            elif (bad_lines := bad_lines + 1) <= _MOST_BAD_LINES:
+                self._fail(path, part)
+        if bad_lines > _MOST_BAD_LINES:
+            self._fail(path, f"{bad_lines - _MOST_BAD_LINES} more lines could not be read")
+        if not bad_lines:  # otherwise a missing record may be one of the bad lines
+            self._report.removed += self._writer.remove(vanished.values())
+        self._writer.set_fingerprint(str(path), None if bad_lines else current)
+
+    def _count_kept(self, key: int | None) -> None:
+        if key in self._rescoped:
+            self._report.updated += 1
+        else:
+            self._report.unchanged += 1
+
+    def _forget(self, path: str, documents: Mapping[str, int]) -> None:
+        self._writer.set_fingerprint(path, None)
+        self._report.removed += self._writer.remove(documents.values())
+
+    def _fail(self, path: Path, reason: str) -> None:
+        self._report.failed.append(Problem(path=well_formed(str(path)), reason=reason))
