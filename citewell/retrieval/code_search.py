@@ -1,0 +1,68 @@
+"""Exact search and line ranges, over the files as they were ingested."""
+
+from citewell.core.access import Principal
+from citewell.core.document import PROSE_LANGUAGES
+from citewell.core.errors import UsageError
+from citewell.core.evidence import Evidence, Hit, SearchResult, evidence_id, line_fragment, line_range
+from citewell.core.index import PassageIndex
+from citewell.core.names import contains_literal
+from citewell.core.words import checked_question
+
+MAX_LINES = 400
+_MAX_CHARACTERS = 40_000
+_MOST_MATCHES = 500
+
+
+class CodeSearch:
+    def __init__(self, index: PassageIndex) -> None:
+        self._index = index
+
+    def search(self, principal: Principal, pattern: str, path: str, limit: int) -> SearchResult:
+        pattern = checked_question(pattern)
+        passages = self._index.match_text(principal, pattern, path, _MOST_MATCHES)
+        hits = [Hit(**dict(p.evidence), score=_score(p.evidence, pattern)) for p in passages]
+        hits.sort(key=lambda hit: -hit.score)
+        total = f"{len(hits)}{' or more' * (len(hits) == _MOST_MATCHES)}"
+        notes = (f"Showing {limit} of {total} passages that hold '{pattern}'.",) if len(hits) > limit else ()
+        return SearchResult(hits=tuple(hits[:limit]), notes=notes)
+
+    def read(self, principal: Principal, path: str, first: int, last: int | None) -> SearchResult:
+        if last is not None and last < first:
+            raise UsageError(f"The range ends at line {last}, before it starts at line {first}.")
+        files = self._index.files_named(principal, path, 3)
+        if not files:
+            return SearchResult(notes=(f"No ingested file is named '{path}'.",))
+        if len(files) > 1:
+            raise UsageError(
+                f"'{path}' fits several files, such as {files[0].path} and {files[1].path}. Give more of it."
+            )
+        file = files[0]
+        if first > len(file.lines):
+            raise UsageError(f"{file.path} has {len(file.lines)} lines, so it has no line {first}.")
+        wanted = min(last or len(file.lines), len(file.lines))
+        whole = "\n".join(file.lines[first - 1 : wanted])
+        text = "\n".join(whole[:_MAX_CHARACTERS].split("\n")[:MAX_LINES])
+        last = first + text.count("\n")
+        locator = line_range(first, last)
+        hit = Hit(
+            id=evidence_id(file.path, file.version, locator, text),
+            source=file.source,
+            document_id=file.path,
+            uri=file.uri + line_fragment(first, last),
+            title=file.title,
+            locator=locator,
+            text=text,
+            version=file.version,
+            language=file.language,
+            updated=file.updated,
+            tags=file.tags,
+            score=1.0,
+        )
+        notes = () if text == whole else (f"Cut short at line {last} of the {wanted} asked for.",)
+        return SearchResult(hits=(hit,), notes=notes)
+
+
+def _score(evidence: Evidence, pattern: str) -> float:
+    """Definitions, then whole-word uses, then parts of longer names; code before prose."""
+    level = 2 if contains_literal(evidence.context, pattern) else int(contains_literal(evidence.text, pattern))
+    return (1 + 2 * level + (evidence.language not in PROSE_LANGUAGES)) / 6

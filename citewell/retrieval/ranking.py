@@ -1,0 +1,63 @@
+"""Fusing, blending and thinning rankings."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from citewell.core.evidence import Evidence, Hit
+from citewell.core.index import Passage
+from citewell.core.names import contains_literal
+from citewell.retrieval.rewrite import Query
+
+RRF_K = 60
+# Weights in the reranker's log-odds. Reranking alone does worse than this blend on some corpora.
+_FUSED_RANK_WEIGHT = 2.0
+_LITERAL_WEIGHT = 2.0
+_LOOKUP_WEIGHT = 40.0
+_SCALE = 8.0
+_TOKEN = re.compile(r"\w+|[^\w\s*`]")
+
+
+def reciprocal_rank_fusion(rankings: Sequence[Sequence[Passage]]) -> list[Passage]:
+    """Fuses by text. Of several copies, the one in the earliest ranking is kept."""
+    scores: dict[int, float] = {}
+    copies: dict[int, Passage] = {}
+    for ranking in rankings:
+        for rank, passage in enumerate(ranking, 1):
+            scores[passage.body] = scores.get(passage.body, 0.0) + 1 / (RRF_K + rank)
+            copies.setdefault(passage.body, passage)
+    return [copies[body] for body in sorted(scores, key=lambda body: -scores[body])]
+
+
+def literal_match(evidence: Evidence, query: Query) -> float:
+    """From 0 to 2: being what a literal names counts for more than mentioning it."""
+
+    def level(literal: str) -> float:
+        name = evidence.document_id.replace("\\", "/").rpartition("/")[2]
+        if contains_literal(name, literal) or contains_literal(evidence.title.partition(" ")[0], literal):
+            return 2.0
+        if contains_literal(evidence.context, literal):
+            return 1.5
+        return float(contains_literal(evidence.text, literal))
+
+    return sum(map(level, query.literals)) / len(query.literals) if query.literals else 0.0
+
+
+def blend(evidence: Evidence, query: Query, relevance: float, fused_rank: int) -> Hit:
+    """A score between 0 and 1 from the reranker, the rank before it, and exact matches."""
+    literal_weight = _LOOKUP_WEIGHT if query.is_lookup else _LITERAL_WEIGHT
+    total = relevance - _FUSED_RANK_WEIGHT * math.log(fused_rank) + literal_weight * literal_match(evidence, query)
+    return Hit(**dict(evidence), score=0.5 + 0.5 * total / (_SCALE + abs(total)))
+
+
+def without_repeats(hits: Iterable[Hit], limit: int) -> list[Hit]:
+    """Drops a passage that a better one holds word for word. One changed word or sign keeps both."""
+    kept: list[tuple[Hit, str]] = []
+    for hit in hits:
+        tokens = f" {' '.join(_TOKEN.findall(hit.text))} "
+        # Short texts such as "30 days" recur by chance, and mean something else under each heading.
+        if not any(tokens == other or (len(tokens) > 200 and tokens in other) for _, other in kept):
+            kept.append((hit, tokens))
+        if len(kept) == limit:
+            break
+    return [hit for hit, _ in kept]

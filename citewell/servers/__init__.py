@@ -1,0 +1,1 @@
+"""Thin, read-only MCP servers."""
