@@ -1,0 +1,1 @@
+"""The planner, writer and reviewer: local and model-backed."""

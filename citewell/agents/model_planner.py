@@ -1,0 +1,135 @@
+"""Plans with a chat model, falling back to the rules where its plan cannot be used."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, Field
+
+from citewell.agents.local_planner import LocalPlanner
+from citewell.agents.questions import MOST_PARTS, split_question
+from citewell.agents.roles import Brief, Part, Plan
+from citewell.agents.tool_use import main_argument, step_with
+from citewell.core.errors import UnusableReplyError, one_line
+from citewell.core.models import ChatModel, Ledger
+from citewell.core.names import contains_literal, literals
+from citewell.core.sources import Step, ToolSpec
+from citewell.core.words import stems
+
+_INSTRUCTIONS = """You plan searches of a company's documents. Do not answer the question.
+questions: the user's question, split if it asks several things, each reworded to stand alone using the \
+conversation. Keep names, identifiers and dates exactly.
+searches: one or two for each question. question is its number, from 1. tool is a name from the list. \
+input is what the tool takes."""
+_TURNS = 4
+
+
+class _Search(BaseModel):
+    question: int
+    tool: str
+    input: str
+
+
+class _Plan(BaseModel):
+    questions: list[str] = Field(json_schema_extra={"maxItems": MOST_PARTS})
+    searches: list[_Search] = Field(json_schema_extra={"maxItems": 8})
+
+
+class ModelPlanner:
+    def __init__(self, model: ChatModel) -> None:
+        self._model = model
+        self._rules = LocalPlanner()
+
+    async def plan(self, brief: Brief, ledger: Ledger) -> Plan:
+        names = [tool.name for tool in brief.tools]
+        tools = {tool.name if names.count(tool.name) == 1 else tool.key: tool for tool in brief.tools}
+        try:
+            reply = await self._model.reply(_INSTRUCTIONS, _prompt(brief, tools), _Plan, ledger)
+        except UnusableReplyError as error:
+            ledger.problems.append(f"The model's plan was unusable ({error}), so the search was planned by rule.")
+            return await self._rules.plan(brief, ledger)
+        parts = brief.parts or _faithful_parts(brief, reply.questions)
+        asked = brief.parts_to_write or parts
+        steps = [
+            step
+            for search in reply.searches
+            if search.tool in tools and search.input.strip()
+            if (
+                step := _step(
+                    tools[search.tool],
+                    search.input[:1000],
+                    asked[min(max(search.question, 1), len(asked)) - 1],
+                )
+            )
+        ]
+        # A part that the model left without a new search in plain words gets the rules' searches.
+        done = {call.step.signature for call in brief.calls}
+        in_words = {tool.name for tool in brief.tools if (main_argument(tool) or ("", ""))[1] == "words"}
+        served = {step.question for step in steps if step.tool in in_words and step.signature not in done}
+        by_rule = await self._rules.plan(replace(brief, parts=parts), ledger)
+        return Plan(parts, [*steps, *(step for step in by_rule.steps if step.question not in served)])
+
+
+def _prompt(brief: Brief, tools: dict[str, ToolSpec]) -> str:
+    lines = ["Tools:"]
+    for name, tool in tools.items():
+        if main := main_argument(tool):
+            takes = tool.properties[main[0]].get("description", main[0])
+        else:
+            takes = f"a JSON object of this schema: {json.dumps(tool.schema)}"
+        lines.append(f"- {name}: {one_line(tool.description or name)} Input: {one_line(takes, 800)}")
+    if brief.gaps:
+        lines += [
+            "\nAlready searched:",
+            *(f"- {one_line(call.step.subject, 120)}" for call in brief.calls[-12:]),
+        ]
+        if brief.findings:
+            lines += [
+                "\nFound:",
+                *(f"- {one_line(finding.claim.text, 200)}" for finding in brief.findings[:5]),
+            ]
+        lines.append("\nPlan different searches for what is missing:")
+        lines += [
+            f"{n}. {one_line(gap.part.text)} Missing: {one_line(gap.missing, 200)}"
+            for n, gap in enumerate(brief.gaps, 1)
+        ]
+    else:
+        if brief.history:
+            lines += [
+                "\nConversation:",
+                *(f"{turn.role}: {one_line(turn.content or '-')}" for turn in brief.history[-_TURNS:]),
+            ]
+        lines.append(f"\nQuestion: {brief.question}")
+    return "\n".join(lines)
+
+
+def _faithful_parts(brief: Brief, questions: Sequence[str]) -> list[Part]:
+    """The model's parts, unless they lose or invent something that the user's words fix."""
+    by_rule = split_question(brief.question, brief.history)
+    questions = list(dict.fromkeys(filter(None, (question.strip()[:1000] for question in questions))))[:MOST_PARTS]
+    if len(questions) < len(by_rule) or (len(questions) == 1 and not brief.history):
+        return by_rule
+    reworded = " ".join(questions)
+    said = " ".join([brief.question, *(turn.content for turn in brief.history)])
+    keeps = all(contains_literal(reworded, exact) for exact in _exact_words(brief.question))
+    invents = not all(contains_literal(said, exact) for exact in _exact_words(reworded))
+    strays = any(len(stems(question) - stems(said)) > 1 for question in questions)
+    return [Part(question) for question in questions] if keeps and not invents and not strays else by_rule
+
+
+def _exact_words(text: str) -> list[str]:
+    return [*literals(text), *re.findall(r"\b\d+\b", text)]
+
+
+def _step(tool: ToolSpec, given: str, part: Part) -> Step | None:
+    if main := main_argument(tool):
+        lost = [name for name in literals(part.text) if main[1] == "words" and not contains_literal(given, name)]
+        return step_with(tool, " ".join([given, *lost]), part.text)
+    try:
+        arguments = json.loads(given)
+    except ValueError:
+        return None
+    if not isinstance(arguments, dict) or not set(tool.required) <= set(arguments) <= set(tool.properties):
+        return None
+    return Step(tool.source, tool.name, arguments, given, part.text)

@@ -1,0 +1,110 @@
+"""Splits a question into parts that each stand alone, by rule."""
+
+import re
+from collections.abc import Sequence
+
+from citewell.agents.roles import Part
+from citewell.core.answer import Turn
+from citewell.core.names import literals
+from citewell.core.words import STOP_WORDS, content_words, stems
+
+MOST_PARTS = 5
+_ASKING = r"(?:what|which|who|whom|why|when|where|how)\b"
+_AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|will|has|have)\b"
+_SEAM = re.compile(
+    rf"(?<=\?)\s+(?:and\s+)?(?=\w)|[,;]\s*(?:and|also)\s+(?={_ASKING}|{_AUXILIARY})"
+    rf"|(?:;|\s+and)\s+(?={_ASKING})|,\s+(?={_ASKING}(?:\s+\w+){{0,2}}?\s+(?:{_AUXILIARY}|\w+(?:ed|s)\b))",
+    re.IGNORECASE,
+)
+_OPENS_AS_QUESTION = re.compile(rf"\W*(?:{_ASKING}|{_AUXILIARY})", re.IGNORECASE)
+# "it" in "is it possible to" and "how long does it take to" stands for nothing.
+_PRONOUN = re.compile(
+    r"\b(?:it(?! \w+ (?:to|that|for)\b)|its|they|them|their|he|she|him|his|her|(?:th(?:at|is|ose|ese)) ones?"
+    r"|th(?:at|is|ose|ese)(?=\s*[?.!,]*$|\s+(?:mean|work|happen|\w+ed)\b))\b",
+    re.IGNORECASE,
+)
+_POINTER = re.compile(
+    r"\b(?:(?:is|are|was|does|do|did|of|for|in|on|about|to)\s+th(?:at|is|ose|ese)|the same)\s+\w",
+    re.IGNORECASE,
+)
+_ELLIPSIS = re.compile(
+    r"\W*(?:(?:and\s+)?(?:what|how) about|and(?: for)?|same for|i meant?)\s+(.+)", re.IGNORECASE | re.DOTALL
+)
+_CHATTER = re.compile(
+    r"^(?:(?:hi|hello|hey|ok|okay|thanks|thank you|great|good|got it|interesting|i see|please|so)\b[\s,.!]*)+",
+    re.IGNORECASE,
+)
+# Verbs that frame a question about a thing without being part of its name.
+_FRAME = re.compile(
+    r"\w{3,}ed|owns?|runs?|builds?|built|feeds?|reads?|uses?|works?|drops?|fall|fell|rise|rose|changes?|takes?"
+    r"|happens?|comes?|counts?|keep|kept|need|long|often|last|define|calculate|set|make|find|start|go"
+)
+
+
+def split_question(question: str, history: Sequence[Turn] = ()) -> list[Part]:
+    pieces = _pieces(_CHATTER.sub("", question) or question)
+    # Each earlier question is resolved in turn, so a subject carries through a run of follow-ups.
+    earlier = ""
+    for turn in [turn for turn in history if turn.role == "user"][-4:]:
+        if content_words(said := _CHATTER.sub("", turn.content[:500])):
+            earlier = _standalone(_pieces(said)[0], earlier)
+    first = _standalone(pieces[0], earlier)
+    parts = [Part(first)]
+    for piece in pieces[1:]:
+        text = _standalone(piece, first if not literals(parts[-1].text) else parts[-1].text)
+        parts.append(Part(text, leans_on_earlier=text != piece))
+    return list(dict.fromkeys(parts))
+
+
+def _pieces(question: str) -> list[str]:
+    pieces: list[str] = []
+    start = 0
+    for seam in _SEAM.finditer(question):
+        piece = question[start : seam.start()]
+        # "For EU orders, what is the rate?" and "when and why did it drop?" each ask one thing.
+        is_question = piece.rstrip().endswith("?") or _OPENS_AS_QUESTION.match(piece)
+        if is_question and len(piece.split()) > 1 and piece.count("`") % 2 == 0 and len(pieces) < MOST_PARTS - 1:
+            pieces.append(piece)
+            start = seam.end()
+    pieces.append(question[start:])
+    if len(pieces) == 1:
+        return [question.strip()]
+    return [f"{piece.strip(' ,;?')}?" for piece in pieces]
+
+
+def _standalone(text: str, earlier: str) -> str:
+    subject = _subject(earlier)
+    if not subject or stems(subject) <= stems(text):
+        return text
+    if (ellipsis := _ELLIPSIS.fullmatch(text)) and not _OPENS_AS_QUESTION.match(ellipsis[1]):
+        other = ellipsis[1].strip(" ?.")
+        if len(other.split()) <= 5 and bool(literals(other)) == bool(literals(subject)):
+            return earlier.replace(subject, other, 1)
+        return _about(text, subject)
+    if literals(text):
+        return text
+    # A pronoun that follows several words of content has its subject within this text.
+    if (pronoun := _PRONOUN.search(text)) and len(content_words(text[: pronoun.start()])) <= 3:
+        possessive = "'s" if pronoun[0].lower() in ("its", "their", "his") else ""
+        return f"{text[: pronoun.start()]}{subject}{possessive}{text[pronoun.end() :]}"
+    is_bare = _OPENS_AS_QUESTION.match(text) and not _subject(text)
+    return _about(text, subject) if is_bare or _POINTER.search(text) else text
+
+
+def _about(text: str, subject: str) -> str:
+    return f"{text.rstrip(' ?.')} ({subject})?"
+
+
+def _subject(question: str) -> str:
+    """What a question is about: a name it gives, or else its longest run of plain content words."""
+    if named := literals(question):
+        return named[0]
+    runs: list[list[re.Match[str]]] = [[]]
+    for word in re.finditer(r"[^\W_]+(?:-[^\W_]+)*|[,.;:?()]", question):
+        lower = word[0].lower()
+        if lower in STOP_WORDS or _FRAME.fullmatch(lower) or not lower[0].isalpha():
+            runs.append([])
+        else:
+            runs[-1].append(word)
+    best = max(runs, key=lambda run: len(run) + any(w[0][0].isupper() and w.start() for w in run) / 2)
+    return question[best[0].start() : best[-1].end()] if best else ""

@@ -1,0 +1,100 @@
+"""The three roles, and the values that pass between them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from citewell.core.answer import Citation, Claim, RemovedClaim, Turn
+from citewell.core.evidence import Evidence, SourceOutcome
+from citewell.core.models import Ledger
+from citewell.core.sources import Step, ToolSpec
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the things a question asks, worded to stand alone."""
+
+    text: str
+    leans_on_earlier: bool = False  # as "who owns it?" leans on the answer before it
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The reviewer's note to the planner."""
+
+    part: Part
+    missing: str  # what to look for next
+    is_open: bool = True  # False when the part is answered and only a further claim lacked support
+
+
+@dataclass(frozen=True)
+class Call:
+    step: Step
+    round: int
+    outcome: SourceOutcome
+    evidence_ids: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Draft:
+    part: Part
+    text: str
+    citations: tuple[Citation, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: Part
+    claim: Claim
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that is known so far about one question."""
+
+    question: str
+    history: Sequence[Turn] = ()
+    tools: Sequence[ToolSpec] = ()
+    parts: Sequence[Part] = ()
+    calls: Sequence[Call] = ()
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    removed: Sequence[RemovedClaim] = ()
+    gaps: Sequence[Gap] = ()
+
+    @property
+    def parts_to_write(self) -> list[Part]:
+        return list(dict.fromkeys(gap.part for gap in self.gaps)) or list(self.parts)
+
+
+@dataclass(frozen=True)
+class Plan:
+    parts: Sequence[Part]
+    steps: Sequence[Step]
+
+
+@dataclass(frozen=True)
+class Review:
+    findings: Sequence[Finding]
+    removed: Sequence[RemovedClaim]
+    gaps: Sequence[Gap]
+
+
+class Planner(Protocol):
+    async def plan(self, brief: Brief, ledger: Ledger) -> Plan: ...
+
+
+class Writer(Protocol):
+    async def write(self, brief: Brief, ledger: Ledger) -> Sequence[Draft]: ...
+
+
+class Reviewer(Protocol):
+    async def review(self, brief: Brief, drafts: Sequence[Draft], ledger: Ledger) -> Review: ...
+
+
+@dataclass(frozen=True)
+class Agents:
+    planner: Planner
+    writer: Writer
+    reviewer: Reviewer

@@ -1,0 +1,44 @@
+"""The sample company, in a home of its own so that it never mixes with the user's documents."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+
+from citewell.core.errors import CitewellError
+from citewell.settings import CONFIG_NAME, load_settings, resolve_home
+
+_SAMPLE = Path(__file__).parent.parent / "sample"
+
+
+@dataclass(frozen=True)
+class Demo:
+    home: Path
+    folder: Path
+    questions: list[str]
+
+
+def prepare_demo(home: Path | None) -> Demo:
+    """Copies the sample out of the package, where citations would die with the next upgrade."""
+    own_home = resolve_home(home)
+    demo = Demo(
+        own_home / "demo",
+        own_home / "demo" / "company",
+        (_SAMPLE / "questions.txt").read_text("utf-8").splitlines(),
+    )
+    try:
+        own_home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        shutil.copytree(_SAMPLE / "company", demo.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        # The user's choice of models holds for the demo too; their other sources do not.
+        if (own_home / CONFIG_NAME).exists():
+            (demo.home / CONFIG_NAME).write_text(_without_sources(own_home), "utf-8")
+    except OSError as error:
+        raise CitewellError(
+            f"Cannot write the sample to {demo.folder}: {error}. Choose another home with --home."
+        ) from error
+    return demo
+
+
+def _without_sources(home: Path) -> str:
+    return tomlkit.dumps(load_settings(home).model_dump(exclude={"sources"}, exclude_defaults=True))

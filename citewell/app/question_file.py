@@ -1,0 +1,101 @@
+"""Reads questions from a text, CSV or JSON Lines file."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from citewell.core.decoding import NotTextError, decode
+from citewell.core.errors import CitewellError
+from citewell.core.words import well_formed
+
+_TITLE_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str | int
+    text: str = ""
+    history: Any = ()
+    error: str | None = None  # why its line could not be read
+
+
+def read_questions(path: Path) -> list[Question]:
+    """A question without an id gets its position. A bad line becomes a question with an error."""
+    try:
+        text = decode(path.read_bytes())
+    except (OSError, NotTextError) as error:
+        raise CitewellError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the file.") from error
+    ending = path.suffix.lower()
+    rows: list[tuple[int, dict[str, Any] | str]]
+    if ending in (".csv", ".tsv"):
+        rows = list(_table_rows(path, text))
+    elif ending in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
+        rows = [(number, _json_row(line)) for number, line in _lines(text)]
+    else:
+        rows = [(number, {"question": line}) for number, line in _lines(text)]
+    questions = [_question(position, *row) for position, row in enumerate(rows, 1)]
+    if not questions:
+        raise CitewellError(f"{path} holds no questions. Put one on each line.")
+    first_line: dict[str, int] = {}
+    for (line, _), question in zip(rows, questions, strict=True):
+        if (first := first_line.setdefault(str(question.id), line)) != line:
+            raise CitewellError(f"{path}: lines {first} and {line} have the id '{question.id}'. Make ids unique.")
+    return questions
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _json_row(line: str) -> dict[str, Any] | str:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return "it is not valid JSON"
+    return row if isinstance(row, dict) else "it is not a JSON object"
+
+
+def _table_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    delimiter, header_line, header = _header(path, text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if reader.line_num <= header_line or not any(cell.strip() for cell in cells):
+                continue
+            if header == ["question"]:
+                cells = [f"{delimiter} ".join(cells)]  # one column, whose commas nobody quoted
+            row: dict[str, Any] = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
+            if any(cell.strip() for cell in cells[len(header) :]):
+                yield reader.line_num, "it has more cells than the header; put the question in quotes"
+                continue
+            if row.get("history"):
+                parsed = _json_row(f'{{"history": {row["history"]}}}')
+                row |= parsed if isinstance(parsed, dict) else {}
+            yield reader.line_num, row
+    except csv.Error as error:
+        raise CitewellError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from error
+
+
+def _header(path: Path, text: str) -> tuple[str, int, list[str]]:
+    """The separator is whichever one makes a column named `question` appear."""
+    for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            names = [cell.strip().lower() for cell in cells]
+            if "question" in names:
+                return delimiter, number, names
+    raise CitewellError(f"{path} has no column named 'question'. Add a header row such as: id,question")
+
+
+def _question(position: int, line: int, row: dict[str, Any] | str) -> Question:
+    if isinstance(row, str):
+        return Question(f"line-{line}", error=f"Line {line}: {row}.")
+    given = row.get("id")
+    key = given if isinstance(given, int) else str(position) if given in (None, "") else well_formed(str(given))
+    if not isinstance(row.get("question"), str):
+        return Question(key, error=f"Line {line}: 'question' is missing or is not text.")
+    return Question(key, well_formed(row["question"]).strip(), row.get("history") or ())

@@ -1,0 +1,156 @@
+"""One home's parts, chosen from its settings and built on first use."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from citewell.core.access import LOCAL_TENANT, NOBODY, Principal, any_of
+from citewell.core.errors import CitewellError, UsageError
+from citewell.core.models import ChatModel, Embedder
+from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
+from citewell.retrieval.code_search import CodeSearch
+from citewell.retrieval.domain_search import DomainSearch
+from citewell.settings import Settings
+from citewell.stores.catalog import SqliteCatalog
+from citewell.stores.database import Database
+from citewell.stores.index import SqliteIndex
+from citewell.stores.link_graph import ArcadeLinkGraph
+
+if TYPE_CHECKING:
+    from mcp.server.mcpserver import MCPServer
+
+    from citewell.agents.roles import Agents
+    from citewell.core.sources import Source
+    from citewell.mcp_clients.sources import ConfiguredSource
+
+SERVERS = ("domain-search", "code")
+
+
+class Workspace:
+    """MCP, LangGraph and the OpenAI SDK take seconds to import, so each is imported where it is needed."""
+
+    def __init__(self, home: Path, settings: Settings) -> None:
+        if taken := set(SERVERS) & set(settings.sources):
+            raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
+        self.home = home
+        self.settings = settings
+        self.database = Database(home / "citewell.db")
+        self.catalog = SqliteCatalog(self.database)
+        self.index = SqliteIndex(self.database)
+        self.graph = ArcadeLinkGraph(self.database)
+        self.reranker = LocalReranker(settings.retrieval.reranker)
+        self._configured: dict[str, ConfiguredSource] = {}
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        if self.settings.embeddings.base_url is None:
+            return LocalEmbedder(self.settings.embeddings.model)
+        from citewell.models.remote_embedder import RemoteEmbedder
+
+        return RemoteEmbedder(self.settings.embeddings)
+
+    @cached_property
+    def chat(self) -> ChatModel | None:
+        if self.settings.model.name is None:
+            return None
+        from citewell.models.chat import OpenAIChat
+
+        return OpenAIChat(self.settings.model, self.settings.model.name)
+
+    @cached_property
+    def domain_search(self) -> DomainSearch:
+        return DomainSearch(self.index, self.graph, self.embedder, self.reranker, self.chat, self.settings.retrieval)
+
+    @cached_property
+    def agents(self) -> "Agents":
+        from citewell.agents.local_planner import LocalPlanner
+        from citewell.agents.local_reviewer import LocalReviewer
+        from citewell.agents.local_writer import LocalWriter
+        from citewell.agents.model_planner import ModelPlanner
+        from citewell.agents.model_reviewer import ModelReviewer
+        from citewell.agents.model_writer import ModelWriter
+        from citewell.agents.roles import Agents
+
+        writer = LocalWriter(self.reranker)
+        reviewer = LocalReviewer(LocalEntailer(self.settings.answer.entailment_model))
+        if self.chat is None:
+            return Agents(LocalPlanner(), writer, reviewer)
+        prompt_tokens = self.settings.model.context_tokens - self.settings.model.max_output_tokens
+        return Agents(
+            ModelPlanner(self.chat),
+            ModelWriter(self.chat, writer, self.settings.answer.evidence_tokens, prompt_tokens),
+            ModelReviewer(self.chat, reviewer, prompt_tokens),
+        )
+
+    def check(self) -> None:
+        self.catalog.check(self.settings.embeddings.model)
+
+    def problems(self) -> list[str]:
+        found = []
+        try:
+            self.check()
+        except CitewellError as error:
+            found.append(str(error))
+        if self.settings.retrieval.graph_hops and not find_spec("arcadedb_embedded"):
+            found.append("arcadedb-embedded is not installed on this platform, so searches skip graph expansion.")
+        return found
+
+    def server(self, name: str, principal: Principal) -> "MCPServer":
+        """A server that answers as this principal, whom no tool argument can change."""
+        from citewell.servers.code import code_server
+        from citewell.servers.domain_search import domain_search_server
+
+        builders: dict[str, Callable[[], MCPServer]] = {
+            "domain-search": lambda: domain_search_server(self.domain_search, principal, self.check),
+            "code": lambda: code_server(CodeSearch(self.index), principal, self.check),
+        }
+        if name not in builders:
+            raise UsageError(f"There is no server '{name}'. Choose {' or '.join(SERVERS)}.")
+        return builders[name]()
+
+    def built_in_sources(self, principal: Principal) -> list["Source"]:
+        from citewell.mcp_clients.sources import InProcessSource
+
+        timeout = self.settings.answer.source_timeout_seconds
+        return [InProcessSource(self.server(name, principal), timeout) for name in SERVERS]
+
+    def source_names(self, principal: Principal) -> list[str]:
+        """A configured server knows one identity, so only the readers named for it may ask it."""
+        readers = {name: any_of(s.readers) if s.readers else NOBODY for name, s in self.settings.sources.items()}
+        return [*SERVERS, *(name for name in readers if principal.may_read(LOCAL_TENANT, readers[name]))]
+
+    def configured_sources(self, principal: Principal) -> list["Source"]:
+        names = [name for name in self.source_names(principal) if name not in SERVERS]
+        for name in set(names) - set(self._configured):
+            from citewell.mcp_clients.sources import ConfiguredSource
+
+            timeout = self.settings.answer.source_timeout_seconds
+            self._configured[name] = ConfiguredSource(name, self.settings.sources[name], self.home, timeout)
+        return [self._configured[name] for name in names]
+
+    def warm_up(self, principal: Principal) -> None:
+        """Loads what a search needs, so that a first download is not taken for a slow source."""
+        embedded, total = self.index.vector_coverage(principal, self.settings.embeddings.model)
+        graph = Thread(target=self._refresh_graph_quietly, daemon=True)
+        if total and self.settings.retrieval.graph_hops:
+            graph.start()
+        try:
+            if embedded and isinstance(self.embedder, LocalEmbedder):
+                self.embedder.load()
+            if total:
+                self.reranker.load()
+        finally:
+            if graph.ident:
+                graph.join()
+
+    async def disconnect(self) -> None:
+        while self._configured:
+            await self._configured.popitem()[1].close()
+
+    def _refresh_graph_quietly(self) -> None:
+        with suppress(CitewellError):  # the search that needs it says what is wrong
+            self.graph.refresh()

@@ -1,0 +1,84 @@
+"""Answers and evidence, laid out for a terminal."""
+
+import shutil
+import sys
+import textwrap
+
+import typer
+
+from citewell.cli.terminal import plain, print_json, show
+from citewell.core.answer import Answer, Claim
+from citewell.core.document import OUTDATED
+from citewell.core.evidence import Evidence
+
+_HEADLINES = {
+    "answered": ("Answered", "bold green"),
+    "partial": ("Partly answered", "bold yellow"),
+    "conflicting": ("Sources conflict", "bold yellow"),
+    "not_found": ("Not found", "bold"),
+}
+_WIDEST = 100
+
+
+def report(answer: Answer, as_json: bool) -> None:
+    """Prints the answer, and exits with 1 if a failure left nothing to say."""
+    if as_json:
+        print_json(answer.model_dump(mode="json"))
+    else:
+        _show_answer(answer)
+    if answer.failed:
+        raise typer.Exit(1)
+
+
+def show_reference(label: str, evidence: Evidence) -> None:
+    heading = evidence.heading.removeprefix(evidence.title).removeprefix(" > ")
+    place = evidence.locator.replace(evidence.heading, heading).rstrip(", ") if evidence.heading else evidence.locator
+    about = ", ".join(filter(None, (place, evidence.updated)))
+    outdated = plain(" outdated", "yellow") if OUTDATED in evidence.tags else ""
+    show(plain(label, "cyan"), " ", plain(evidence.title, "bold"), f" ({about})", outdated)
+    show(" " * (len(label) + 1), plain(evidence.uri, "dim"))
+
+
+def wrapped(text: str, first: str, rest: str) -> str:
+    """Wrapped for a terminal only, so that a pipe gets whole lines to search."""
+    if not sys.stdout.isatty():
+        return first + text
+    width = min(_WIDEST, shutil.get_terminal_size().columns) - 5
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _show_answer(answer: Answer) -> None:
+    show(plain("Could not answer", "bold red") if answer.failed else plain(*_HEADLINES[answer.status]))
+    numbers = {evidence.id: number for number, evidence in enumerate(answer.evidence, 1)}
+    for claim in answer.claims:
+        _show_claim(claim, sorted({numbers[citation.evidence_id] for citation in claim.citations}))
+    if answer.gaps:
+        show()
+    for gap in answer.gaps:
+        show(plain(wrapped(gap, "! ", "  "), "yellow"))
+    if answer.evidence:
+        show("\n", plain("Sources", "bold"))
+    for evidence in answer.evidence:
+        show_reference(f"[{numbers[evidence.id]}]", evidence)
+    if answer.removed:
+        show("\n", plain("Removed by the reviewer (do not rely on these)", "bold"))
+    for removed in answer.removed:
+        show(plain(wrapped(f"{removed.text} ({removed.reason})", "x ", "  "), "dim"))
+    if searched := [source for source in answer.sources if not source.is_failure]:
+        show()
+    for source in searched:
+        show(plain(wrapped(f"{source.name}: {source.detail}", "", "  "), "dim"))
+
+
+def _show_claim(claim: Claim, numbers: list[int]) -> None:
+    lead, *further = claim.text.split("\n")
+    show("\n", wrapped(lead, "• ", "  "), " ", plain("".join(f"[{number}]" for number in numbers), "cyan"))
+    for line in further:
+        show(f"    {line}")

@@ -1,0 +1,106 @@
+"""The `citewell` command: every failure ends as one line and an exit code."""
+
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from citewell.cli import ask, batch, demo, get, ingest, search, serve, status
+from citewell.cli.options import Home
+from citewell.core.errors import CitewellError, UsageError, one_line
+
+_INTERRUPTED = 130
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    ingest.ingest,
+    ask.ask,
+    search.search,
+    get.get,
+    batch.batch,
+    serve.serve,
+    status.status,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"citewell {version('citewell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    context: typer.Context,
+    home: Home = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Checked, cited answers from your team's documents and code."""
+    if isinstance(home, Path):
+        context.default_map = {str(context.invoked_subcommand): {"home": home}}
+
+
+def main() -> NoReturn:
+    is_debugging = bool(os.environ.get("CITEWELL_DEBUG"))
+    _set_up_output(is_debugging)
+    signal.signal(signal.SIGINT, _on_interrupt)
+    try:
+        app(prog_name="citewell")
+    except _Interrupted:
+        _say("Interrupted. What was finished is saved; run the same command to continue.")
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)  # a model may be mid-call in another thread, which exit would wait for
+    except CitewellError as error:
+        _say(f"Error: {one_line(error, 800)}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except Exception as error:
+        if is_debugging:
+            raise
+        _say(
+            f"Error: unexpected {type(error).__name__}: {one_line(error)}. Set CITEWELL_DEBUG=1 for details to report."
+        )
+        sys.exit(1)
+    sys.exit(0)
+
+
+class _Interrupted(BaseException):
+    """In place of KeyboardInterrupt, which Typer would end on without a word."""
+
+
+def _on_interrupt(*_: object) -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C ends the process at once
+    raise _Interrupted
+
+
+def _set_up_output(is_debugging: bool) -> None:
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")  # a console that lacks a character still gets the answer
+    if is_debugging:
+        logging.basicConfig(level=logging.INFO)
+        return
+    # Libraries log tracebacks for failures that already reach the user as outcomes.
+    logging.getLogger().addHandler(logging.NullHandler())
+    own = logging.getLogger("citewell")
+    own.setLevel(logging.INFO)
+    own.addHandler(_Notices())
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
+def _say(message: str) -> None:
+    from citewell.cli.terminal import warn
+
+    warn(message)

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from citewell.app.facade import Citewell
+
+Home = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="Where the index and citewell.toml live. Default: $CITEWELL_HOME, or your data folder.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Reader = Annotated[str | None, typer.Option("--as", metavar="NAME[,GROUP…]", help="Show what this reader would get.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="A chat model to use. Default: none, all stays local.")]
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's OpenAI-compatible endpoint.")]
+
+
+def open_home(home: Path | None, model: str | None = None, base_url: str | None = None) -> "Citewell":
+    from citewell.app.facade import Citewell
+
+    return Citewell(home, model=model, base_url=base_url)

@@ -1,0 +1,89 @@
+"""citewell search"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from citewell.cli.options import BaseUrl, Home, Json, Model, Reader, open_home
+from citewell.core.errors import CitewellError, UsageError, one_line
+
+if TYPE_CHECKING:
+    from citewell.app.facade import Citewell
+    from citewell.core.evidence import SearchResult
+
+_PREVIEW_CHARACTERS = 300
+
+
+def search(
+    query: Annotated[list[str] | None, typer.Argument(metavar="QUERY", help="What to look for.")] = None,
+    k: Annotated[int, typer.Option("-k", min=1, max=1000, metavar="N", help="How many passages.")] = 10,
+    batch: Annotated[Path | None, typer.Option(metavar="FILE", help="Search for each question in this file.")] = None,
+    reader: Reader = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """List the passages that best match a query."""
+    from citewell.app.asking import NO_DOCUMENTS
+    from citewell.cli.terminal import print_json, show, spinner
+
+    if bool(query) == bool(batch):
+        raise UsageError("Give either a query or --batch FILE.")
+    with open_home(home, model, base_url) as citewell:
+        if batch:
+            _search_each(citewell, batch, k, reader)
+            return
+        text = " ".join(query or ())
+        with spinner() as progress:
+            progress("Searching")
+            result = citewell.search(text, k=k, reader=reader)
+        if as_json:
+            print_json(result.model_dump(mode="json"))
+        elif result.hits or citewell.status(reader=reader)["documents"]:
+            _show_hits(result, text)
+        else:
+            show(NO_DOCUMENTS)
+
+
+def _search_each(citewell: "Citewell", file: Path, k: int, reader: str | None) -> None:
+    from citewell.app.question_file import read_questions
+    from citewell.cli.terminal import print_json
+
+    failed = False
+    for question in read_questions(file):
+        try:
+            if question.error:
+                raise CitewellError(question.error)
+            print_json(
+                {
+                    "id": question.id,
+                    **citewell.search(question.text, k=k, reader=reader).model_dump(mode="json"),
+                }
+            )
+        except CitewellError as error:
+            failed = True
+            print_json({"id": question.id, "error": str(error)})
+    if failed:
+        raise typer.Exit(1)
+
+
+def _show_hits(result: "SearchResult", query: str) -> None:
+    from citewell.cli.answers import show_reference, wrapped
+    from citewell.cli.terminal import show, warn
+    from citewell.core.words import stems
+
+    asked = stems(query)
+    for number, hit in enumerate(result.hits, 1):
+        show_reference(f"{number:>2}.", hit)
+        lines = hit.text.split("\n")
+        best = max(range(len(lines)), key=lambda line: len(asked & stems(lines[line])))
+        show(
+            wrapped(one_line("… " * bool(best) + " ".join(lines[best:]), _PREVIEW_CHARACTERS), "    ", "    "),
+            "\n",
+        )
+    if not result.hits:
+        show("Nothing matches.")
+    for note in result.notes:
+        warn(note)

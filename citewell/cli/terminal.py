@@ -1,0 +1,70 @@
+"""Results to stdout, progress and problems to stderr, and documents' text always as plain text."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+# Control and direction characters, with which a document could repaint or reorder the screen.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN_REPORTS = 10
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_UNSAFE.sub("\ufffd", text), style)
+
+
+def show(*pieces: Text | str) -> None:
+    Console(soft_wrap=True).print(Text.assemble(*(plain(p) if isinstance(p, str) else p for p in pieces)))
+
+
+def warn(message: str) -> None:
+    Console(stderr=True, soft_wrap=True).print(plain(message))
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage on a terminal; elsewhere a line for each tenth of a long stage."""
+    columns = (TextColumn("{task.description:<10}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
+    reported: set[tuple[str, int]] = set()
+
+    def draw(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+        bars.update(tasks[stage], completed=done, total=total)
+
+    def write(stage: str, done: int, total: int) -> None:
+        if total >= 10 * _PLAIN_REPORTS and (tenth := (stage, done * _PLAIN_REPORTS // total)) not in reported:
+            reported.add(tenth)
+            warn(f"{stage} {done}/{total}")
+
+    if sys.stderr.isatty():
+        with bars:
+            yield draw
+    else:
+        yield write
+
+
+@contextmanager
+def spinner() -> Iterator[Callable[[str], None]]:
+    if sys.stderr.isatty():
+        with Console(stderr=True).status("Starting") as status:
+            yield lambda message: status.update(plain(message))
+    else:
+        yield lambda _: None

@@ -1,0 +1,1 @@
+"""The LangGraph loop that answers a question."""

@@ -1,0 +1,74 @@
+"""Builds the answer from the final state. Code decides its status and the order of its citations."""
+
+import uuid
+from collections.abc import Sequence
+
+from citewell.agents.roles import Call
+from citewell.core.answer import Answer, Claim, Status, Usage
+from citewell.core.errors import one_line
+from citewell.core.evidence import SourceOutcome
+from citewell.graph.state import Context, State
+
+
+def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) -> Answer:
+    """`unlisted` are the sources that failed before they could be asked."""
+    claims = _distinct([f.claim for f in sorted(state["findings"], key=lambda f: state["parts"].index(f.part))])
+    sources = [*_by_source(state["calls"]), *unlisted]
+    answered = {finding.part for finding in state["findings"]}
+    problems = [f"{s.name} could not be searched ({s.outcome}): {s.detail}" for s in sources if s.is_failure]
+    problems += dict.fromkeys(context.ledger.problems)
+    open_parts = [gap.part for gap in state["gaps"] if gap.is_open]
+    if open_parts and state["stopped_by"]:
+        problems.append(f"The search stopped early, at the limit answer.{state['stopped_by']}.")
+    verdict = "Not answered" if problems else "Nothing found answers"
+    unanswered = [f"{'Not fully answered' if part in answered else verdict}: {part.text}" for part in open_parts]
+    status: Status = "not_found" if not (claims or problems) else "partial" if problems or unanswered else "answered"
+    cited = dict.fromkeys(citation.evidence_id for claim in claims for citation in claim.citations)
+    kept = {claim.text for claim in claims}
+    ledger = context.ledger
+    return Answer(
+        question=state["question"],
+        status=status,
+        claims=tuple(claims),
+        removed=tuple({claim.text: claim for claim in state["removed"] if claim.text not in kept}.values()),
+        evidence=tuple(state["evidence"][key] for key in cited),
+        sources=tuple(sources),
+        gaps=(*problems, *unanswered),
+        rounds=state["round"],
+        usage=Usage(
+            tool_calls=len(state["calls"]),
+            model_calls=ledger.calls,
+            input_tokens=ledger.input_tokens,
+            output_tokens=ledger.output_tokens,
+            seconds=round(context.seconds_spent, 2),
+        ),
+        trace_id=uuid.uuid4().hex,
+    )
+
+
+def _distinct(claims: Sequence[Claim]) -> list[Claim]:
+    """One excerpt may answer two parts, or lie within the excerpt for another; it is said once."""
+    unique = {claim.text: claim for claim in reversed(claims)}
+    texts = list(dict.fromkeys(claim.text for claim in claims))
+    return [unique[text] for text in texts if not any(text != other and text in other for other in texts)]
+
+
+def _by_source(calls: Sequence[Call]) -> list[SourceOutcome]:
+    """One outcome for each source: a failure if any call failed, else what was searched for."""
+    outcomes = []
+    for name in dict.fromkeys(call.outcome.name for call in calls):
+        own = [call for call in calls if call.outcome.name == name]
+        if failure := next((call.outcome for call in own if call.outcome.is_failure), None):
+            outcomes.append(failure)
+            continue
+        searched = "; ".join(dict.fromkeys(f'"{one_line(call.step.subject, 200)}"' for call in own))
+        notes = dict.fromkeys(note for call in own for note in call.notes)
+        found = any(call.evidence_ids for call in own)
+        outcomes.append(
+            SourceOutcome(
+                name=name,
+                outcome="ok" if found else "empty",
+                detail=" ".join([f"Searched {searched}.", *notes]),
+            )
+        )
+    return outcomes

@@ -1,0 +1,89 @@
+"""The nodes and routes of the loop: plan, call sources in parallel, write, review."""
+
+from typing import Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from citewell.agents.roles import Brief, Call
+from citewell.core.errors import one_line
+from citewell.core.evidence import SourceOutcome
+from citewell.graph.calls import guarded
+from citewell.graph.state import Context, Dispatch, State
+
+
+async def planner(state: State, runtime: Runtime[Context]) -> State:
+    context = runtime.context
+    runtime.stream_writer("Planning")
+    plan = await context.agents.planner.plan(_brief(state), context.ledger)
+    done = {call.step.signature for call in state["calls"]}
+    new = {step.signature: step for step in plan.steps if step.signature not in done}
+    steps = list(new.values())[: context.limits.max_tool_calls - len(done)]
+    update: State = {"parts": plan.parts, "steps": steps, "round": state["round"] + bool(steps)}
+    if len(steps) < len(new):
+        update["stopped_by"] = "max_tool_calls"
+    return update
+
+
+def fan_out(state: State) -> list[Send] | Literal["writer"]:
+    # An empty list of Sends would end the run in silence.
+    return [Send("call_source", Dispatch(step=step, round=state["round"])) for step in state["steps"]] or "writer"
+
+
+async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
+    step = state["step"]
+    source = runtime.context.sources[step.source]
+    runtime.stream_writer(f"Searching {source.name} for {one_line(step.subject, 70)}")
+    result = await guarded(source, source.call(step.tool, step.arguments))
+    if isinstance(result, SourceOutcome):
+        return {"calls": [Call(step, state["round"], result)]}
+    found = {evidence.id: evidence for evidence in result.evidence}
+    return {
+        "calls": [Call(step, state["round"], result.outcome, tuple(found), tuple(result.notes))],
+        "evidence": found,
+    }
+
+
+async def writer(state: State, runtime: Runtime[Context]) -> State:
+    available = len({(call.step.question, key) for call in state["calls"] for key in call.evidence_ids})
+    if available == state["evidence_read"]:
+        return {"drafts": None}
+    runtime.stream_writer("Writing")
+    drafts = await runtime.context.agents.writer.write(_brief(state), runtime.context.ledger)
+    return {"drafts": drafts, "evidence_read": available}
+
+
+async def reviewer(state: State, runtime: Runtime[Context]) -> State:
+    if state["drafts"] is None and state["gaps"]:
+        return {}
+    context = runtime.context
+    runtime.stream_writer("Checking each claim")
+    review = await context.agents.reviewer.review(_brief(state), state["drafts"] or (), context.ledger)
+    update: State = {"findings": list(review.findings), "removed": list(review.removed), "gaps": review.gaps}
+    if context.seconds_spent >= context.limits.max_seconds:
+        update["stopped_by"] = "max_seconds"
+    elif context.ledger.input_tokens + context.ledger.output_tokens >= context.limits.max_model_tokens:
+        update["stopped_by"] = "max_model_tokens"
+    return update
+
+
+def after_review(state: State, runtime: Runtime[Context]) -> Literal["planner", "__end__"]:
+    # A first round that finds nothing still earns a second, with other words and other sources.
+    is_fruitless = not state["steps"] or (state["drafts"] is None and state["round"] > 1)
+    is_spent = state["stopped_by"] or state["round"] >= runtime.context.limits.max_rounds
+    return "planner" if state["gaps"] and not is_fruitless and not is_spent else "__end__"
+
+
+def _brief(state: State) -> Brief:
+    failed = {call.outcome.name for call in state["calls"] if call.outcome.is_failure}
+    return Brief(
+        question=state["question"],
+        history=state["history"],
+        tools=[tool for tool in state["tools"] if tool.source not in failed],
+        parts=state["parts"],
+        calls=state["calls"],
+        evidence=state["evidence"],
+        findings=state["findings"],
+        removed=state["removed"],
+        gaps=state["gaps"],
+    )

@@ -1,0 +1,56 @@
+"""The graph's state, and the context that stays out of it."""
+
+import operator
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, TypedDict
+
+from citewell.agents.roles import Agents, Call, Draft, Finding, Gap, Part
+from citewell.core.answer import RemovedClaim, Turn
+from citewell.core.evidence import Evidence
+from citewell.core.models import Ledger
+from citewell.core.sources import Source, Step, ToolSpec
+from citewell.settings import AnswerSettings
+
+
+def union_by_id(held: dict[str, Evidence], found: dict[str, Evidence]) -> dict[str, Evidence]:
+    """Additive, yet a passage that several rounds or sources return is held once."""
+    return {**held, **{key: evidence for key, evidence in found.items() if key not in held}}
+
+
+class State(TypedDict, total=False):
+    """One question's. Each question starts from an empty one."""
+
+    question: str
+    history: Sequence[Turn]
+    tools: Sequence[ToolSpec]
+    round: int
+    parts: Sequence[Part]
+    steps: Sequence[Step]
+    calls: Annotated[list[Call], operator.add]
+    evidence: Annotated[dict[str, Evidence], union_by_id]
+    evidence_read: int  # how many (part, passage) pairs the writer has had
+    drafts: Sequence[Draft] | None  # None when a round found nothing new
+    findings: Annotated[list[Finding], operator.add]
+    removed: Annotated[list[RemovedClaim], operator.add]
+    gaps: Sequence[Gap]
+    stopped_by: str  # the limit that ended the search early
+
+
+class Dispatch(TypedDict):
+    step: Step
+    round: int
+
+
+@dataclass(frozen=True)
+class Context:
+    agents: Agents
+    sources: Mapping[str, Source]
+    limits: AnswerSettings
+    ledger: Ledger = field(default_factory=Ledger)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_spent(self) -> float:
+        return time.monotonic() - self.started
