@@ -1,7 +1,8 @@
-"""Spells out days named relative to now, since documents name them by date."""
+"""Days as questions and documents name them."""
 
 import calendar
 import re
+from contextlib import suppress
 from datetime import date
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -9,6 +10,24 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _RELATIVE_DAY = re.compile(
     rf"\b(?:yesterday|last ({'|'.join(_WEEKDAYS)})|(\d{{1,3}}) days ago)\b(?!['’]| of\b| in\b)", re.IGNORECASE
 )
+
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+_DAY = re.compile(
+    rf"\b(\d\d?)(?:st|nd|rd|th)? (?:of )?{_MONTH}|\b{_MONTH}\.? (\d\d?)(?:st|nd|rd|th)?\b|\b\d{{4}}-(\d\d)-(\d\d)",
+    re.IGNORECASE,
+)
+
+
+def days_named(text: str) -> set[int]:
+    """Each date in the text as a day of the year, since years often go unsaid."""
+    days = set()
+    for day, month, month_first, day_second, iso_month, iso_day in _DAY.findall(text):
+        number = int(iso_month or _MONTHS.index((month or month_first).lower()) + 1)
+        with suppress(ValueError):
+            days.add(date(2000, number, int(day or day_second or iso_day)).timetuple().tm_yday)
+    return days
 
 
 def with_dates(question: str, today: date) -> str:

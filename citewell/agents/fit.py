@@ -4,55 +4,83 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from citewell.core.document import OUTDATED
+from citewell.agents.dates import days_named
+from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
 from citewell.core.names import contains_literal, literals
 from citewell.core.words import stems
 
-_NUMBER = (
-    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|free|no charge|forever|indefinitely)\b"
-)
-_TIME = r"\d|day\b|\b(?:daily|nightly|weekly|monthly|hourly|every|after|before|when|once|until)\b"
-# What a question opens with, and what its answer must then hold.
+
+def _pattern(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives), re.IGNORECASE)
+
+
+# A kind of question, and what its answer must hold.
 _EXPECTED = (
     (
-        r"\bhow (?:many|much|long|old|big|large|far)\b|\bwhat (?:percent|is the (?:cost|price|limit|rate|size))",
-        _NUMBER,
+        _pattern(r"\bhow (?:many|much|long|old|big|large|far)\b", r"\bwhat (?:percent|is the (?:cost|price|size))"),
+        _pattern(r"\d", r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|free|forever|never)\b"),
     ),
-    (r"^\W*when\b|\bwhat (?:time|date|day|year)\b|\bhow often\b", _TIME),
+    (
+        _pattern(r"^\W*when\b", r"\bwhat (?:time|date|day|year)\b", r"\bhow often\b"),
+        _pattern(r"\d", r"day\b", r"\b(?:daily|nightly|weekly|monthly|hourly|every|after|before|when|once|until|if)\b"),
+    ),
+    (
+        _pattern(r"\b(?:does|do) \S+_\S+ (?:select from|read|depend on|come from)\b", r"\bupstream\b"),
+        _pattern(r"\b(?:from|join|reads?|depends_on|upstream)\b"),
+    ),
 )
-_EXPLANATION = re.compile(
-    r"\bwhy\b|\bhow (?:do|does|did|can|to|is|are|should)\b|\bexplain\b|\bwhat happen", re.IGNORECASE
+_EXPLANATION = _pattern(r"\bwhy\b", r"\bhow (?:do|does|did|can|to|is|are|should)\b", r"\bexplain\b", r"\bwhat happen")
+_CAUSE = _pattern(r"\bwhy\b", r"\bwhat (?:caused|was behind)\b", r"\breason\b")
+_CAUSAL = _pattern(r"\b(?:because|due to|caused?|hence|therefore|as a result|reason|on purpose)\b", r", so\b")
+_HISTORY = _pattern(
+    r"\b(?:old|previous(?:ly)?|former(?:ly)?|originally|superseded|outdated)\b", r"\bused to be\b", r"\bbefore .*chang"
 )
-_HISTORY = re.compile(
-    r"\b(?:old|older|previous(?:ly)?|former(?:ly)?|used to|originally|superseded|outdated)\b", re.IGNORECASE
+_USES = _pattern(
+    r"\b(?:does|do) (\S+) (?:feed|affect|impact)\b",
+    r"\b(?:what|which|who)(?: \w+){0,2} (?:depends? on|uses?|reads?(?: from)?|calls?|references?|imports?) (\S+)",
+    r"\bwhere (?:is|are) (\S+) (?:used|referenced|called)\b",
+    r"\bdownstream (?:of|from) (\S+)",
 )
 
 
 @dataclass(frozen=True)
 class Ask:
     text: str
-    literals: Sequence[str]
-    expected: re.Pattern[str] | None
-    wants_explanation: bool
-    wants_history: bool
 
-    @classmethod
-    def of(cls, text: str) -> "Ask":
-        expected = next((answer for sign, answer in _EXPECTED if re.search(sign, text, re.IGNORECASE)), None)
-        return cls(
-            text,
-            literals(text),
-            re.compile(expected, re.IGNORECASE) if expected else None,
-            bool(_EXPLANATION.search(text)),
-            bool(_HISTORY.search(text)),
-        )
+    @cached_property
+    def literals(self) -> Sequence[str]:
+        return literals(self.text)
+
+    @property
+    def wants_explanation(self) -> bool:
+        return bool(_EXPLANATION.search(self.text))
+
+    @property
+    def wants_uses_of(self) -> str | None:
+        """The name in a question such as "what depends on fct_orders?"."""
+        match = _USES.search(self.text)
+        return next(iter(literals(next(filter(None, match.groups())))), None) if match else None
 
     def is_about(self, evidence: Evidence) -> bool:
-        """A passage on `net_rev_eur` is no answer about `net_rev_usd`, however alike they read."""
+        """Text on `net_rev_eur` or 9 May is no answer about `net_rev_usd` or 2 June, however alike they read."""
         text = f"{evidence.document_id} {evidence.context} {evidence.text}"
-        return not self.literals or any(contains_literal(text, literal) for literal in self.literals)
+        if self.literals and not any(contains_literal(text, literal) for literal in self.literals):
+            return False
+        asked, given = days_named(self.text), days_named(text)
+        # A change often lands a few days before it shows.
+        return not (asked and given) or any(0 <= (day - other) % 366 <= 3 for day in asked for other in given)
+
+    def gives_cause(self, text: str) -> bool:
+        return bool(_CAUSE.search(self.text) and _CAUSAL.search(text))
+
+    def staleness(self, evidence: Evidence) -> float:
+        """The penalty on a page that says it is replaced; a bonus if the past is what is asked about."""
+        if OUTDATED not in evidence.tags:
+            return 0.0
+        return -2.0 if _HISTORY.search(self.text) else 3.0
 
     def weights(self, passages: Sequence[Evidence]) -> dict[str, float]:
         """The question's words, each the weightier the fewer of these passages hold it."""
@@ -64,18 +92,15 @@ class Ask:
         return sum(weight for word, weight in weights.items() if word in held) / (sum(weights.values()) or 1)
 
     def score(
-        self,
-        weights: Mapping[str, float],
-        evidence: Evidence,
-        text: str,
-        relevance: float,
-        passage_relevance: float,
+        self, weights: Mapping[str, float], evidence: Evidence, text: str, relevance: float, passage_relevance: float
     ) -> float:
         """In the reranker's log-odds, which alone rate anything on the topic too kindly."""
-        total = 0.65 * relevance + 0.35 * passage_relevance
-        total += 3 * self.coverage(weights, f"{evidence.context} {text}") + 2 * self.coverage(weights, text) - 1
-        if self.expected and not self.expected.search(text):
-            total -= 3
-        if OUTDATED in evidence.tags and not self.wants_history:
-            total -= 2
-        return total
+        # A passage that is mostly about other things, such as a table, does not drag down the row that answers.
+        total = 0.7 * relevance + 0.3 * max(passage_relevance, relevance - 2)
+        total += 4 * self.coverage(weights, f"{evidence.context} {text}") + self.coverage(weights, text)
+        expected = next((answer for kind, answer in _EXPECTED if kind.search(self.text)), None)
+        if expected and not expected.search(text):
+            total -= 4
+        is_code = evidence.language not in (*PROSE_LANGUAGES, "yaml")
+        is_definition = is_code and any(contains_literal(evidence.context, name) for name in self.literals)
+        return total + is_definition + self.gives_cause(text) - self.staleness(evidence)

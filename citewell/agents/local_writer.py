@@ -5,9 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from citewell.agents.excerpts import excerpt_spans
 from citewell.agents.fit import Ask
 from citewell.agents.roles import Brief, Draft, Part
-from citewell.agents.statements import Statement, restate, statements
+from citewell.agents.statements import restate
+from citewell.agents.uses import uses_of
 from citewell.core.answer import Citation
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
@@ -19,16 +21,16 @@ _PASSAGES_READ = 6
 _STATEMENTS_SCORED = 40
 _MOST_CLAIMS = 3
 _WORDS_A_PART = 100
-_WORDS_A_CLAIM = 70
 # In the reranker's log-odds.
 _ANSWERS = 2.0
-_BEHIND_THE_BEST = 2.0
-_OUTDATED_PENALTY = 4.0
-
-_POINTS_BACK = re.compile(
-    r"(?:It|Its|They|Their|This|That|These|Those|He|She|His|Her|Such|However|But|So|Otherwise|Then|Instead|Both)\b"
-    r"(?! (?:is|was) \w+ (?:to|that)\b)"
-)
+_BEHIND_THE_BEST = 1.5
+# A record's bookkeeping fields repeat its title, so they match every question about it.
+_ASKS_FOR_FIELD = {
+    "status": r"\b(?:status|state|open|closed|done|resolved|fixed|finished)\b",
+    "assignee": r"\b(?:who|assign|own)",
+    "updated": r"\b(?:when|date|updated)\b",
+    "created": r"\b(?:when|date|created)\b",
+}
 
 
 @dataclass(frozen=True)
@@ -51,37 +53,46 @@ class LocalWriter:
         return await asyncio.to_thread(self._write, brief)
 
     def _write(self, brief: Brief) -> list[Draft]:
-        most = _MOST_CLAIMS if len(brief.parts) == 1 else _MOST_CLAIMS - 1
-        return [
-            Draft(part, e.text, (Citation(evidence_id=e.evidence.id, quote=e.evidence.text[e.start : e.end]),))
-            for part in brief.parts_to_write
-            for e in _best(self._excerpts(Ask.of(part.text), _passages_for(brief, part)), most)
-        ]
+        drafts = []
+        for part in brief.parts_to_write:
+            ask, passages = Ask(part.text), _passages_for(brief, part)
+            name = ask.wants_uses_of
+            chosen = [_Excerpt(*use, _ANSWERS) for use in uses_of(name, passages)] if name else []
+            most = _MOST_CLAIMS if len(brief.parts) == 1 else _MOST_CLAIMS - 1
+            for excerpt in chosen or _best(self._excerpts(ask, passages), most):
+                quote = excerpt.evidence.text[excerpt.start : excerpt.end]
+                drafts.append(Draft(part, excerpt.text, (Citation(evidence_id=excerpt.evidence.id, quote=quote),)))
+        return drafts
 
     def _excerpts(self, ask: Ask, passages: Sequence[Evidence]) -> list[_Excerpt]:
         """What could be quoted in answer, best first."""
         passages = [passage for passage in passages if ask.is_about(passage)]
         weights = ask.weights(passages)
         relevance = self._reranker.relevance(ask.text, [f"{p.context}\n{p.text}" for p in passages])
-        scored = {
-            passage: score - _OUTDATED_PENALTY * (OUTDATED in passage.tags and not ask.wants_history)
-            for passage, score in zip(passages, relevance, strict=True)
-        }
-        read = sorted(passages, key=lambda p: -scored[p] - ask.coverage(weights, f"{p.context} {p.text}") * 4)
+        scored = dict(zip(passages, relevance, strict=True))
+        read = sorted(
+            passages, key=lambda p: ask.staleness(p) - scored[p] - 6 * ask.coverage(weights, f"{p.context} {p.text}")
+        )
         spans = {
-            (passage, *_widened(statements(passage), position, ask)): None
+            (passage, *span): None
             for passage in read[:_PASSAGES_READ]
-            for position in range(len(statements(passage)))
+            for span in excerpt_spans(passage, ask.wants_explanation)
         }
         texts = {span: text for span in spans if _says_something(span[0], text := restate(*span), ask)}
-        order = {span: ask.coverage(weights, text) * 6 + scored[span[0]] for span, text in texts.items()}
+        order = {span: ask.coverage(weights, text) * 6 - read.index(span[0]) / 2 for span, text in texts.items()}
         shortlist = sorted(texts, key=lambda span: -order[span])[:_STATEMENTS_SCORED]
         own = self._reranker.relevance(ask.text, [_in_context(span[0], texts[span]) for span in shortlist])
         excerpts = [
             _Excerpt(*span, ask.score(weights, span[0], texts[span], score, scored[span[0]]))
             for span, score in zip(shortlist, own, strict=True)
         ]
-        return sorted(excerpts, key=lambda excerpt: -excerpt.score)
+        excerpts.sort(key=lambda excerpt: -excerpt.score)
+        # What matches "why did it drop?" is the report of the drop; its cause is told in other words, nearby.
+        if excerpts and not ask.gives_cause((best := excerpts[0]).text):
+            causes = [span for span, text in texts.items() if span[0] == best.evidence and ask.gives_cause(text)]
+            if causes:
+                excerpts.insert(1, _Excerpt(*max(causes, key=lambda span: span[2] - span[1]), best.score))
+        return excerpts
 
 
 def _passages_for(brief: Brief, part: Part) -> list[Evidence]:
@@ -100,41 +111,9 @@ def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
     """Not a heading, a question, a lead-in to nothing, or an echo of what was asked."""
     news = stems(text) - stems(evidence.context) - stems(ask.text)
     is_label = len(text.split()) < 9 and not re.search(r"[.!:;=。\d]", text)
+    if field := re.fullmatch(rf"{re.escape(evidence.context)} - (status|updated|created|assignee): .*", text):
+        return bool(re.search(_ASKS_FOR_FIELD[field[1]], ask.text, re.IGNORECASE))
     return bool(news) and not is_label and not text.endswith(("?", ":")) and len(text) < 1500
-
-
-def _widened(found: Sequence[Statement], position: int, ask: Ask) -> tuple[int, int]:
-    """A statement's span, with the neighbours it needs in order to make sense."""
-    first = last = position
-
-    def fits(low: int, high: int, words: int = _WORDS_A_CLAIM) -> bool:
-        return low >= 0 and high < len(found) and sum(len(s.text.split()) for s in found[low : high + 1]) <= words
-
-    def same_block(a: int, b: int) -> bool:
-        return found[a].block == found[b].block
-
-    here = found[position]
-    if here.kind == "row":
-        return here.start, here.end
-    if here.kind == "code":
-        if fits(first - 1, last) and found[first - 1].kind != "code" and found[first - 1].text.endswith(":"):
-            first -= 1
-        return found[first].start, here.end
-    while _POINTS_BACK.match(found[first].text) and fits(first - 1, last) and same_block(first - 1, first):
-        first -= 1
-    if here.text.endswith("?") and fits(first, last + 1):
-        last += 1
-    # One sentence rarely tells why or how; a stub of one tells nothing.
-    while fits(first, last + 1) and same_block(last, last + 1):
-        if not (ask.wants_explanation or fits(first, last, 7) or found[last + 1].text.endswith(":")):
-            break
-        last += 1
-    if found[last].text.endswith(":") and fits(first, last + 1, _WORDS_A_PART):
-        last += 1
-        kind = found[last].kind
-        while kind in ("item", "row") and fits(first, last + 1, _WORDS_A_PART) and found[last + 1].kind == kind:
-            last += 1
-    return found[first].start, found[last].end
 
 
 def _best(excerpts: Sequence[_Excerpt], most: int) -> list[_Excerpt]:

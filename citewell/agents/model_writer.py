@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from pydantic import BaseModel, Field
 
-from citewell.agents.roles import Brief, Draft, Part, Writer
+from citewell.agents.roles import Brief, Draft, Part, Writer, best_first
 from citewell.core.answer import Citation
 from citewell.core.document import OUTDATED
 from citewell.core.errors import UnusableReplyError, one_line
@@ -87,9 +86,8 @@ def _task(brief: Brief, parts: Sequence[Part]) -> str:
 
 
 def _fitted(brief: Brief, budget: int) -> tuple[list[Evidence], list[str]]:
-    """Every search's best passage, then every search's second; the latest round's go first."""
-    calls = sorted(brief.calls, key=lambda call: -call.round)
-    ranked = dict.fromkeys(key for row in zip_longest(*(call.evidence_ids for call in calls)) for key in row if key)
+    """The best passages that fit the budget; the latest round's go first."""
+    ranked = best_first(sorted(brief.calls, key=lambda call: -call.round))
     shown: list[Evidence] = []
     blocks: list[str] = []
     share = max(budget // 3, _SMALLEST_CUT)

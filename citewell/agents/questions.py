@@ -24,7 +24,8 @@ _PRONOUN = re.compile(
     re.IGNORECASE,
 )
 _POINTER = re.compile(
-    r"\b(?:(?:is|are|was|does|do|did|of|for|in|on|about|to)\s+th(?:at|is|ose|ese)|the same)\s+\w",
+    r"\b(?:(?:is|are|was|does|do|did|of|for|in|on|about|to)\s+th(?:at|is|ose|ese)|the same)\s+\w"
+    r"|\bth(?:at|is|ose|ese) (?!week|month|year)\w+\W*$",
     re.IGNORECASE,
 )
 _ELLIPSIS = re.compile(
@@ -48,6 +49,15 @@ def split_question(question: str, history: Sequence[Turn] = ()) -> list[Part]:
     for turn in [turn for turn in history if turn.role == "user"][-4:]:
         if content_words(said := _CHATTER.sub("", turn.content[:500])):
             earlier = _standalone(_pieces(said)[0], earlier)
+    # After "which job builds X?", "it" is the job that the reply named.
+    if (
+        history
+        and history[-1].role == "assistant"
+        and earlier.lower().startswith("which")
+        and _PRONOUN.search(pieces[0])
+    ):
+        named = [name for name in literals(history[-1].content[:500]) if name not in earlier]
+        earlier = f"`{named[0]}`" if named else earlier
     first = _standalone(pieces[0], earlier)
     parts = [Part(first)]
     for piece in pieces[1:]:

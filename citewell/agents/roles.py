@@ -1,7 +1,8 @@
 """The three roles, and the values that pass between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Protocol
 
 from citewell.core.answer import Citation, Claim, RemovedClaim, Turn
@@ -34,6 +35,12 @@ class Call:
     outcome: SourceOutcome
     evidence_ids: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+def best_first(calls: Iterable[Call]) -> list[str]:
+    """Evidence ids: every call's best, then every call's second, and so on."""
+    rows = zip_longest(*(call.evidence_ids for call in calls))
+    return list(dict.fromkeys(key for row in rows for key in row if key))
 
 
 @dataclass(frozen=True)

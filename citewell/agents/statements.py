@@ -1,4 +1,4 @@
-"""Cuts a passage into the smallest pieces that can be quoted: sentences, table rows and runs of code."""
+"""Cuts a passage into the smallest pieces that can be quoted: sentences, table rows and lines of code."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,6 @@ _LINK = re.compile(r"\[([^\]]{0,300})\]\([^)]{0,1000}\)")
 _ROLE = re.compile(r"\{\w+\}`([^`<]+?)\s*(?:<[^>]*>)?`")
 _BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*]+)\*\*(?![\w*])")
 _FIELD = re.compile(r"[\w -]{1,30}: \S.{0,60}")
-_CODE_LINES = 10
 _WRAPPED_LINE = 55
 
 
@@ -37,7 +36,7 @@ class Statement:
     end: int
     text: str  # as it reads, without markup
     kind: Kind
-    block: int  # sentences of one paragraph or list item share it
+    block: int  # shared within a paragraph, a list item or a listing
 
 
 @lru_cache(maxsize=512)
@@ -45,26 +44,30 @@ def statements(evidence: Evidence) -> Sequence[Statement]:
     text = evidence.text
     lines = [(match.start(), match[0]) for match in re.finditer(r"^.*$", text, re.MULTILINE)]
     if evidence.language not in PROSE_LANGUAGES:
-        return tuple(_code(text, lines))
+        return tuple(_code(lines))
     return tuple(_prose(text, lines))
 
 
 def restate(evidence: Evidence, start: int, end: int) -> str:
     """The whole statements that a span touches, as a reader should see them."""
     touched = [s for s in statements(evidence) if s.start < end and s.end > start]
-    text = ""
+    if not touched:
+        return ""
+    # A line of code or a `status: done` means nothing without whose it is.
+    text = f"In {evidence.context}:\n" if touched[0].kind == "code" else ""
+    if touched[0].kind == "item" and _FIELD.fullmatch(touched[0].text):
+        text = f"{evidence.context} - "
+    indent = min((len(s.text) - len(s.text.lstrip()) for s in touched if s.kind == "code"), default=0)
     for previous, statement in zip([None, *touched], touched, strict=False):
         if previous is None:
-            # A line of code or a `status: done` means nothing without whose it is.
-            if statement.kind == "code":
-                text = f"In {evidence.context}:\n"
-            elif statement.kind == "item" and _FIELD.fullmatch(statement.text):
-                text = f"{evidence.context} - "
-        elif previous.block == statement.block or previous.kind == statement.kind == "sentence":
+            pass
+        elif statement.kind != "code" and (
+            previous.block == statement.block or previous.kind == statement.kind == "sentence"
+        ):
             text += " "
         else:
             text += "\n- " if statement.kind == "item" else "\n"
-        text += statement.text
+        text += statement.text[indent:] if statement.kind == "code" else statement.text
     return text
 
 
@@ -81,7 +84,7 @@ def _prose(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:
                 len(lines),
             )
             inner = lines[position:closing]
-            yield from _prose(text, inner) if _DIRECTIVE.match(line) else _code(text, inner)
+            yield from _prose(text, inner) if _DIRECTIVE.match(line) else _code(inner)
             position = closing + 1
         elif "|" in line and "|" in following and _TABLE_RULE.fullmatch(following):
             header = _cells(line)
@@ -122,26 +125,10 @@ def _sentences(text: str, start: int, end: int, kind: Kind) -> Iterator[Statemen
         start = seam.end() if seam else end
 
 
-def _code(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:
-    """Runs of up to ten lines, cut where the indentation is shallowest or a line is blank."""
-    lines = [(offset, line) for offset, line in lines if line.strip()]
-
-    def seam_quality(i: int) -> tuple[bool, int, int]:
-        offset, line = lines[i]
-        after_blank = offset - lines[i - 1][0] > len(lines[i - 1][1]) + 1
-        is_closer = line.lstrip()[0] in ")]}"
-        return after_blank and not is_closer, len(line.lstrip()) - len(line) - is_closer, i
-
-    first = 0
-    while first < len(lines):
-        beyond = len(lines)
-        if beyond - first > _CODE_LINES + 2:
-            beyond = max(range(first + 3, first + _CODE_LINES + 1), key=seam_quality)
-        run = lines[first:beyond]
-        indent = min(len(line) - len(line.lstrip()) for _, line in run)
-        shown = "\n".join(line[indent:].rstrip() for _, line in run)
-        yield Statement(run[0][0], run[-1][0] + len(run[-1][1].rstrip()), shown, "code", run[0][0])
-        first = beyond
+def _code(lines: list[tuple[int, str]]) -> Iterator[Statement]:
+    for offset, line in lines:
+        if line.strip():
+            yield Statement(offset, offset + len(line.rstrip()), line.rstrip(), "code", lines[0][0])
 
 
 def _cells(line: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from citewell.agents.fit import Ask
 from citewell.core.names import is_file_name, literals, quoted_phrases
 from citewell.core.sources import Step, ToolSpec
 from citewell.core.words import stems
@@ -11,6 +12,7 @@ from citewell.core.words import stems
 Takes = Literal["words", "literal", "path"]
 
 _MOST_LITERALS = 3
+_ALL_USES = 25
 _MOST_TOOLS_AT_ONCE = 8
 _PATH = re.compile(r"\b(?:path|file ?name)\b")
 _LITERAL = re.compile(r"\b(?:exact|literal|identifier|pattern|regex|id|key|table|column|symbol)\b")
@@ -75,6 +77,12 @@ def step_with(tool: ToolSpec, value: str, question: str) -> Step:
     arguments: dict[str, Any] = {name: value}
     if name != "question" and "question" in tool.properties:
         arguments["question"] = question
+    if (
+        takes == "literal"
+        and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES
+        and Ask(question).wants_uses_of
+    ):
+        arguments["limit"] = _ALL_USES
     if takes == "path" and (lines := _LINE_RANGE.search(question)):
         bounds = sorted((max(1, int(lines[1])), max(1, int(lines[2] or lines[1]))))
         for argument in tool.properties:

@@ -61,7 +61,7 @@ def _json_row(line: str) -> dict[str, Any] | str:
 
 def _table_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
     delimiter, header_line, header = _header(path, text)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             if reader.line_num <= header_line or not any(cell.strip() for cell in cells):

@@ -67,6 +67,10 @@ def _show_answer(answer: Answer) -> None:
         show("\n", plain("Sources", "bold"))
     for evidence in answer.evidence:
         show_reference(f"[{numbers[evidence.id]}]", evidence)
+    if answer.nearest:
+        show("\n", plain("Nearest passages", "bold"))
+    for evidence in answer.nearest:
+        show_reference("  -", evidence)
     if answer.removed:
         show("\n", plain("Removed by the reviewer (do not rely on these)", "bold"))
     for removed in answer.removed:

@@ -46,6 +46,7 @@ class Answer(Value):
     claims: tuple[Claim, ...] = ()
     removed: tuple[RemovedClaim, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+    nearest: tuple[Evidence, ...] = ()  # with no claims: the best matches, which did not answer
     sources: tuple[SourceOutcome, ...] = ()
     changes: tuple[dict[str, Any], ...] = ()
     impact: tuple[dict[str, Any], ...] = ()

@@ -3,11 +3,13 @@
 import uuid
 from collections.abc import Sequence
 
-from citewell.agents.roles import Call
+from citewell.agents.roles import Call, best_first
 from citewell.core.answer import Answer, Claim, Status, Usage
 from citewell.core.errors import one_line
 from citewell.core.evidence import SourceOutcome
 from citewell.graph.state import Context, State
+
+_NEAREST = 3
 
 
 def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) -> Answer:
@@ -32,6 +34,7 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
         claims=tuple(claims),
         removed=tuple({claim.text: claim for claim in state["removed"] if claim.text not in kept}.values()),
         evidence=tuple(state["evidence"][key] for key in cited),
+        nearest=() if claims else tuple(state["evidence"][key] for key in best_first(state["calls"])[:_NEAREST]),
         sources=tuple(sources),
         gaps=(*problems, *unanswered),
         rounds=state["round"],

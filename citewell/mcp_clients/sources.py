@@ -61,6 +61,8 @@ class ConfiguredSource:
         hints = tool.annotations
         if hints and not hints.read_only_hint and (hints.read_only_hint is False or hints.destructive_hint):
             raise CitewellError(f"'{tool.name}' says that it changes things. Name a read-only tool.")
+        if self.settings.arguments is None and len(needed := tool.input_schema.get("required", ())) > 1:
+            raise CitewellError(f"'{tool.name}' needs {', '.join(needed)}. Set arguments in [sources.{self.name}].")
         schema = tool.input_schema if self.settings.arguments is None else _QUERY_SCHEMA
         return [ToolSpec(self.name, tool.name, self.settings.description or tool.description or "", schema)]
 

@@ -30,12 +30,12 @@ def reciprocal_rank_fusion(rankings: Sequence[Sequence[Passage]]) -> list[Passag
 
 
 def literal_match(evidence: Evidence, query: Query) -> float:
-    """From 0 to 2: being what a literal names counts for more than mentioning it."""
+    """From 0 to 3: being what a literal names counts for more than mentioning it."""
 
     def level(literal: str) -> float:
         name = evidence.document_id.replace("\\", "/").rpartition("/")[2]
         if contains_literal(name, literal) or contains_literal(evidence.title.partition(" ")[0], literal):
-            return 2.0
+            return 3.0
         if contains_literal(evidence.context, literal):
             return 1.5
         return float(contains_literal(evidence.text, literal))

@@ -1,0 +1,84 @@
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import pytest
+
+from citewell import Citewell
+from tests.support.values import names, said
+
+FILES = {
+    "jobs.md": "# Jobs\n\n| Job | Starts | Owner |\n|---|---|---|\n| `core_build` | 02:15 | Data |\n| `ledger_load` | 05:00 | Finance |\n",
+    "refunds.md": (
+        "# Refunds\n\nWe sell tea online and like our customers. Customers can ask for a **refund** within\n"
+        "30 days of [delivery](delivery.md). The office is closed on Sundays.\n"
+    ),
+    "old.md": "# Refunds\n\n> Superseded by the new page.\n\nCustomers can ask for a refund within 14 days.\n",
+    "deploy.md": "# Deploying\n\nTo deploy the warehouse:\n\n1. Merge to main.\n2. Tag the release.\n\nLunch is at noon.\n",
+    "incident.md": "# Incident\n\nSignups dropped on 3 May 2026 by half.\n\nThe form rejected valid addresses because a pattern was wrong.\n",
+    "limits.py": "import os\n\n\ndef send(rows):\n    "
+    + "\n    ".join(f"step_{n}(rows)" for n in range(20))
+    + "\n    max_retries = 7\n",
+    "ltv.sql": "select sum(amount)\nfrom fct_sales\n",
+    "other.sql": "-- Unlike fct_sales this keeps refunds\nselect 1 from fct_sales_raw\n",
+    "eur.md": "`net_rev_eur` is gross sales less refunds.\n",
+}
+
+
+@pytest.fixture(scope="module")
+def company(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("company")
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    with Citewell(tmp_path_factory.mktemp("home")) as citewell:
+        citewell.ingest(folder)
+        yield citewell
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        (
+            "How long do customers have to ask for a refund?",
+            "Customers can ask for a refund within 30 days of delivery.",
+        ),
+        ("When does ledger_load start?", "Job: `ledger_load`; Starts: 05:00; Owner: Finance"),
+        ("How do I deploy the warehouse?", "To deploy the warehouse:\n- Merge to main.\n- Tag the release."),
+        ("What is max_retries set to?", "In limits.py > send:\nmax_retries = 7"),
+        ("What depends on fct_sales?", "In ltv.sql:\nfrom fct_sales"),
+    ],
+)
+def test_the_answer_is_the_statement_that_answers_not_its_chunk(company, question, expected):
+    answer = company.ask(question)
+    assert (answer.status, said(answer)) == ("answered", expected)
+
+
+def test_why_brings_the_cause_along_with_the_event(company):
+    answer = company.ask("Why did signups drop on 3 May 2026?")
+    assert "because a pattern was wrong" in said(answer) and names(answer) == ["incident.md"]
+
+
+@pytest.mark.parametrize(
+    "question", ["What is net_rev_usd?", "Why did signups drop on 9 June 2026?", "What is our parental leave policy?"]
+)
+def test_what_is_not_there_is_not_found(company, question):
+    answer = company.ask(question)
+    assert (answer.status, answer.claims, answer.evidence) == ("not_found", (), ())
+    assert question in answer.sources[0].detail
+
+
+def test_the_demo_answers_with_citations_that_open_at_their_quotes(cli):
+    answer = cli("demo", "--json").json
+    assert answer["status"] == "answered"
+    text = " ".join(claim["text"] for claim in answer["claims"])
+    assert all(
+        fact in text for fact in ("DATA-412", "refunded", "nightly_core_build", "fct_daily_revenue", "customer_ltv")
+    )
+    assert {source["name"] for source in answer["sources"]} == {"domain-search", "code"}
+    uris = {evidence["id"]: urlsplit(evidence["uri"]) for evidence in answer["evidence"]}
+    for citation in (citation for claim in answer["claims"] for citation in claim["citations"]):
+        uri = uris[citation["evidence_id"]]
+        bounds = [int(bound[1:]) for bound in uri.fragment.split("-")]
+        lines = Path(url2pathname(uri.path)).read_text("utf-8").split("\n")[bounds[0] - 1 : bounds[-1]]
+        assert citation["quote"] in "\n".join(lines)
+    assert cli("status", "--json").json["documents"] == 0

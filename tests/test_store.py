@@ -1,0 +1,137 @@
+import random
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from mcp import Client, StdioServerParameters
+from rank_bm25 import BM25Okapi
+
+from citewell import Citewell, CitewellError
+from citewell.core.access import EVERYONE, NOBODY, OWNER, Principal
+from citewell.core.document import Chunk, Document, Scope
+from citewell.stores.database import Database
+from citewell.stores.index import SqliteIndex
+from citewell.stores.schema import MIGRATIONS
+from citewell.stores.writer import SqliteWriter
+from tests.support.values import CITEWELL, running
+
+
+@pytest.fixture
+def database(home):
+    with closing(Database(home / "citewell.db")) as opened:
+        yield opened
+
+
+def document(name, text):
+    return Document("test", name, name, text, f"file:///{name}", "", text, (Chunk(text, "text", 1, 1),))
+
+
+def assert_whole(home):
+    with closing(sqlite3.connect(home / "citewell.db")) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        connection.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
+        assert not connection.execute(
+            "SELECT 1 FROM documents WHERE id NOT IN (SELECT document FROM chunks)"
+        ).fetchall()
+
+
+def test_bm25_ranks_as_rank_bm25_does(database):
+    chance = random.Random(7)
+    vocabulary = [f"w{n}" for n in range(600)]
+    zipf = [1 / (rank + 1) for rank in range(600)]
+    corpus = [chance.choices(vocabulary, zipf, k=chance.randint(20, 120)) for _ in range(300)]
+    for number, words in enumerate(corpus):
+        SqliteWriter(database).put(document(str(number), " ".join(words)), Scope(EVERYONE))
+    reference = BM25Okapi(corpus, k1=1.2, b=0.75)
+    for _ in range(40):
+        query = chance.sample(vocabulary[30:], 4)  # the two differ for words in over half the documents
+        scores = reference.get_scores(query)
+        ours = [scores[int(p.evidence.document_id)] for p in SqliteIndex(database).match_keywords(OWNER, query, 10)]
+        assert ours == pytest.approx([score for score in sorted(scores, reverse=True)[:10] if score > 0])
+
+
+@pytest.mark.parametrize(
+    ("scope", "principal", "may_read"),
+    [
+        (Scope((("space",), ("ann", "bob"))), Principal("ann", groups=frozenset({"space"})), True),
+        (Scope((("space",), ("ann", "bob"))), Principal("ann"), False),
+        (Scope((("space",), ("ann", "bob"))), Principal("cat", groups=frozenset({"space"})), False),
+        (Scope(NOBODY), Principal("ann"), False),
+        (Scope(), Principal("owner"), False),
+        (Scope(NOBODY), OWNER, True),
+        (Scope(EVERYONE, tenant="other"), Principal("ann"), False),
+    ],
+)
+def test_every_group_of_readers_must_be_met(database, scope, principal, may_read):
+    SqliteWriter(database).put(document("a", "secret"), scope)
+    assert bool(SqliteIndex(database).match_keywords(principal, ["secret"], 5)) == may_read
+
+
+def test_a_write_that_fails_midway_leaves_the_old_version(database, home):
+    writer = SqliteWriter(database)
+    writer.put(document("a", "old"), Scope(EVERYONE))
+    new = document("a", "new")
+    with pytest.raises(CitewellError):
+        writer.put(replace(new, chunks=(*new.chunks, Chunk("bad", None, 2, 2))), Scope(EVERYONE))
+    assert [p.evidence.text for p in SqliteIndex(database).match_keywords(OWNER, ["old", "new"], 5)] == ["old"]
+    assert_whole(home)
+
+
+def test_migrations_run_in_order_once_and_all_or_nothing(database):
+    SqliteWriter(database).put(document("a", "kept"), Scope(EVERYONE))
+    later = (*MIGRATIONS, ["CREATE TABLE extra (a)"], ["ALTER TABLE extra ADD COLUMN b"])
+    with pytest.raises(CitewellError):
+        Database(database.path, (*later, ["not SQL"]))
+    for _ in range(2):
+        with closing(Database(database.path, later)) as migrated:
+            assert SqliteIndex(migrated).match_keywords(OWNER, ["kept"], 1)
+    with pytest.raises(CitewellError, match="newer Citewell"):
+        Database(database.path)
+
+
+def test_a_damaged_index_says_so(home):
+    (home / "citewell.db").write_text("not a database, " * 100)
+    with pytest.raises(CitewellError, match="move it away and ingest again"):
+        Citewell(home)
+
+
+def many_records(prefix, count):
+    return [{"id": f"{prefix}{n}", "text": f"Record {prefix}{n} is about walrus_{n % 50}."} for n in range(count)]
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT])
+def test_an_ingest_that_is_stopped_loses_nothing_and_resumes(home, write, signal_number):
+    folder = write({f"{n}.jsonl": many_records(f"r{n}-", 10) for n in range(200)})
+    with running([*CITEWELL, "ingest", str(folder), "--no-wait"], until="Reading 20/") as (process, _):
+        process.send_signal(signal_number)
+        process.wait()
+        if signal_number == signal.SIGINT:
+            assert process.returncode == 130
+            said = [line for line in process.stderr if not line.startswith("Reading")]
+            assert len(said) == 1 and said[0].startswith("Interrupted")
+    assert_whole(home)
+    with Citewell(home) as citewell:
+        report = citewell.ingest(folder, wait=False)
+    assert report.unchanged >= 200 and report.added > 0 and report.added + report.unchanged == 2000
+
+
+@pytest.mark.anyio
+async def test_a_chat_two_ingests_and_a_server_share_a_home(home, write, citewell):
+    folder = write({"base/a.md": "The walrus_0 job runs at noon.", "b/b.jsonl": many_records("b", 600)})
+    write({"c/c.jsonl": many_records("c", 600), "c/late.sql": "select narwhal_count from sea"})
+    citewell.ingest(folder / "base")
+    server = StdioServerParameters(command=CITEWELL[0], args=[*CITEWELL[1:], "serve", "code", "--home", str(home)])
+    async with Client(server) as client:
+        writers = [subprocess.Popen([*CITEWELL, "ingest", str(folder / name), "--no-wait"]) for name in "bc"]  # noqa: ASYNC220
+        while any(writer.poll() is None for writer in writers):
+            assert not (await client.call_tool("search_code", {"pattern": "walrus_0"})).is_error
+            found = citewell.search("When does the walrus_0 job run?")
+            assert "noon" in found.hits[0].text and not any("Graph" in note for note in found.notes)
+        assert (await client.call_tool("search_code", {"pattern": "narwhal_count"})).structured_content["hits"]
+    assert [writer.returncode for writer in writers] == [0, 0]
+    assert citewell.status()["documents"] == 1202
+    assert_whole(home)
