@@ -156,6 +156,17 @@ def test_readers_are_remembered_and_inherited_until_given_again(citewell, write)
     assert len(stored(citewell, folder, "sam")) == 3
 
 
+def test_a_restricted_folder_stays_restricted_when_renamed(citewell, write):
+    folder = write({"hr/2026/pay.md": "Pay.", "open.md": "Open."})
+    citewell.ingest(folder / "hr", readers=["hr"], wait=False)
+    citewell.ingest(folder, wait=False)
+    (folder / "hr").rename(folder / "people")
+    report = citewell.ingest(write({"people/new.md": "New."}), wait=False)
+    assert "keeps the readers" in report.notes[0]
+    assert stored(citewell, folder, "sam") == {"open.md"}
+    assert len(stored(citewell, folder, "sam,hr")) == 3
+
+
 def use_remote_embeddings(home, endpoint, model="remote-a"):
     (home / "citewell.toml").write_text(
         f'[embeddings]\nmodel = "{model}"\nbase_url = "{endpoint.url}"\nbatch_size = 2\n'
@@ -215,5 +226,7 @@ def test_another_embedding_model_is_refused_until_reembedded(home, write, endpoi
             with pytest.raises(CitewellError, match=r"remote-a.*remote-b.*citewell ingest --reembed"):
                 attempt()
         citewell.ingest(reembed=True)
+        citewell.ingest(reembed=True)
+        assert embedded(endpoint).count("Refunds take five days.") == 2  # once for each model
         assert citewell.search("refunds").notes == ()
         assert citewell.status()["embedding_model"] == "remote-b"

@@ -45,6 +45,7 @@ def company(tmp_path_factory):
         ("When does ledger_load start?", "Job: `ledger_load`; Starts: 05:00; Owner: Finance"),
         ("How do I deploy the warehouse?", "To deploy the warehouse:\n- Merge to main.\n- Tag the release."),
         ("What is max_retries set to?", "In limits.py > send:\nmax_retries = 7"),
+        ("What is finance.net_rev_eur?", "`net_rev_eur` is gross sales less refunds."),
         ("What depends on fct_sales?", "In ltv.sql:\nfrom fct_sales"),
     ],
 )

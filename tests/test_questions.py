@@ -44,7 +44,9 @@ def test_a_follow_up_is_reworded_to_stand_alone(turns, question, standalone):
 
 
 def test_identifiers_are_told_from_words():
-    question = "Is main.sales.cust_dim, dq-17, getUser, models/a.sql, --full-refresh or `a b` well-known, e.g. 3.5?"
+    question = (
+        "Is main.sales.cust_dim, dq-17, getUser, models/a.sql, --full-refresh or `a b` well-known, top-10, e.g. 3.5?"
+    )
     assert literals(question) == ["a b", "main.sales.cust_dim", "dq-17", "getUser", "models/a.sql", "--full-refresh"]
 
 

@@ -15,6 +15,7 @@ _POINTS_BACK = re.compile(
     r"(?! (?:is|was) \w+ (?:to|that)\b)"
 )
 _COMMENT = re.compile(r"\s*(?:#|--|//|/\*|\*|@)")
+_LOOKS_LIKE_CODE = re.compile(r"[={}<>]|\w\(\w|:$|^\s*[\w-]+:|\b(?:select|when|then|join)\b", re.IGNORECASE)
 _CLOSER = re.compile(r"\s*(?:[)\]}]|end\b)", re.IGNORECASE)
 
 
@@ -51,10 +52,25 @@ def _prose_around(found: Sequence[Statement], position: int, whole_paragraphs: b
         kind = "item" if opens_steps else found[last + 1].kind
         last += not opens_steps
         while kind != "sentence" and fits(first, last + 1, _WORDS_WITH_A_LIST) and found[last + 1].kind == kind:
-            if last - position >= _CODE_LINES or (kind == "code" and found[last + 1].block != found[last].block):
+            if last - position >= _CODE_LINES or (kind == "code" and _opens_another_example(found, last + 1)):
                 break
             last += 1
     return first, last
+
+
+def _adjoins(found: Sequence[Statement], position: int) -> bool:
+    """Whether no blank line comes before this line."""
+    return found[position].start - found[position - 1].end == 1
+
+
+def _opens_another_example(found: Sequence[Statement], position: int) -> bool:
+    if found[position].block != found[position - 1].block:
+        return True
+    return not _adjoins(found, position) and bool(_COMMENT.match(found[position].text))
+
+
+def _is_wrapped_prose(line: Statement) -> bool:
+    return len(line.text.split()) >= 8 and not _COMMENT.match(line.text) and not _LOOKS_LIKE_CODE.search(line.text)
 
 
 def _code_around(found: Sequence[Statement], position: int) -> tuple[int, int]:
@@ -62,7 +78,18 @@ def _code_around(found: Sequence[Statement], position: int) -> tuple[int, int]:
     listing = [i for i, statement in enumerate(found) if statement.block == found[position].block]
     top, bottom = listing[0], listing[-1]
     if top and found[top - 1].text.endswith(":") and found[top - 1].kind != "code" and len(listing) <= _CODE_LINES:
-        return top - 1, bottom
+        end = next((i for i in listing[1:] if _opens_another_example(found, i)), bottom + 1)
+        if position < end:
+            return top - 1, end - 1
+    if _is_wrapped_prose(found[position]):  # a line of a docstring is half a sentence
+        first = last = position
+        while first > top and position - first < 4 and _is_wrapped_prose(found[first - 1]) and _adjoins(found, first):
+            first -= 1
+        while last < bottom and last - position < 4 and _adjoins(found, last + 1):
+            if not (_is_wrapped_prose(found[last + 1]) or found[last + 1].text.endswith(".")):
+                break
+            last += 1
+        return first, last
 
     def depth(i: int) -> int:
         return len(found[i].text) - len(found[i].text.lstrip())

@@ -9,7 +9,7 @@ from functools import cached_property
 from citewell.agents.dates import days_named
 from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
-from citewell.core.names import contains_literal, literals
+from citewell.core.names import contains_literal, literals, refers_to
 from citewell.core.words import stems
 
 
@@ -32,6 +32,15 @@ _EXPECTED = (
         _pattern(r"\b(?:from|join|reads?|depends_on|upstream)\b"),
     ),
 )
+_WHO = _pattern(r"\W*who(?:'s| is| was| owns| maintains| wrote| made| created| approve[sd])\b")
+_AGENT = _pattern(
+    r"\b(?:by|team|owners?|assignee|author|maintainer|contact|managers?|directors?|leads?|approv\w+)\b", "@"
+)
+_NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+|\b[A-Z][a-z]+ [A-Z][a-z]+")
+_ABOUT_CODE = _pattern(
+    r"\b(?:code|sql|query|function|method|class|script|macro|implement\w*|calculated|computed|filter\w*)\b"
+)
+_TEST_FILE = re.compile(r"^(?:test_|conftest)|[._](?:test|spec)\.\w+$|Tests?\.\w+$")
 _EXPLANATION = _pattern(r"\bwhy\b", r"\bhow (?:do|does|did|can|to|is|are|should)\b", r"\bexplain\b", r"\bwhat happen")
 _CAUSE = _pattern(r"\bwhy\b", r"\bwhat (?:caused|was behind)\b", r"\breason\b")
 _CAUSAL = _pattern(r"\b(?:because|due to|caused?|hence|therefore|as a result|reason|on purpose)\b", r", so\b")
@@ -67,7 +76,7 @@ class Ask:
     def is_about(self, evidence: Evidence) -> bool:
         """Text on `net_rev_eur` or 9 May is no answer about `net_rev_usd` or 2 June, however alike they read."""
         text = f"{evidence.document_id} {evidence.context} {evidence.text}"
-        if self.literals and not any(contains_literal(text, literal) for literal in self.literals):
+        if self.literals and not any(refers_to(text, literal) for literal in self.literals):
             return False
         asked, given = days_named(self.text), days_named(text)
         # A change often lands a few days before it shows.
@@ -101,6 +110,23 @@ class Ask:
         expected = next((answer for kind, answer in _EXPECTED if kind.search(self.text)), None)
         if expected and not expected.search(text):
             total -= 4
-        is_code = evidence.language not in (*PROSE_LANGUAGES, "yaml")
-        is_definition = is_code and any(contains_literal(evidence.context, name) for name in self.literals)
-        return total + is_definition + self.gives_cause(text) - self.staleness(evidence)
+        if _WHO.match(self.text) and not (
+            _AGENT.search(text) or stems(" ".join(_NAME.findall(text))) - stems(self.text)
+        ):
+            total -= 4
+        return total + self._code_bias(evidence, text) + self.gives_cause(text) - self.staleness(evidence)
+
+    def _code_bias(self, evidence: Evidence, text: str) -> float:
+        """Code answers questions about what it defines. For others prose is better, and tests are worst."""
+        if evidence.language in (*PROSE_LANGUAGES, "yaml"):
+            return 0.0
+        bias = -2.0 * (is_test(evidence) and "test" not in stems(self.text))
+        defined = [name for name in self.literals if contains_literal(evidence.context, name)]
+        if not defined:
+            return bias - 2.0 * (not self.literals and not _ABOUT_CODE.search(self.text))
+        code = text.partition("\n")[2]
+        return bias + 1 + 2 * (bool(evidence.heading) and any(contains_literal(code, name) for name in defined))
+
+
+def is_test(evidence: Evidence) -> bool:
+    return bool(_TEST_FILE.search(evidence.title))

@@ -22,7 +22,7 @@ _STATEMENTS_SCORED = 40
 _MOST_CLAIMS = 3
 _WORDS_A_PART = 100
 # In the reranker's log-odds.
-_ANSWERS = 2.0
+_ANSWERS = 2.5
 _BEHIND_THE_BEST = 1.5
 # A record's bookkeeping fields repeat its title, so they match every question about it.
 _ASKS_FOR_FIELD = {
@@ -59,7 +59,7 @@ class LocalWriter:
             name = ask.wants_uses_of
             chosen = [_Excerpt(*use, _ANSWERS) for use in uses_of(name, passages)] if name else []
             most = _MOST_CLAIMS if len(brief.parts) == 1 else _MOST_CLAIMS - 1
-            for excerpt in chosen or _best(self._excerpts(ask, passages), most):
+            for excerpt in chosen or _best(self._excerpts(ask, passages), ask, most):
                 quote = excerpt.evidence.text[excerpt.start : excerpt.end]
                 drafts.append(Draft(part, excerpt.text, (Citation(evidence_id=excerpt.evidence.id, quote=quote),)))
         return drafts
@@ -113,10 +113,12 @@ def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
     is_label = len(text.split()) < 9 and not re.search(r"[.!:;=。\d]", text)
     if field := re.fullmatch(rf"{re.escape(evidence.context)} - (status|updated|created|assignee): .*", text):
         return bool(re.search(_ASKS_FOR_FIELD[field[1]], ask.text, re.IGNORECASE))
+    if re.match(r"In [^\n]*:\n\s*(?:from \S+ import|import) ", text):
+        return "import" in stems(ask.text)
     return bool(news) and not is_label and not text.endswith(("?", ":")) and len(text) < 1500
 
 
-def _best(excerpts: Sequence[_Excerpt], most: int) -> list[_Excerpt]:
+def _best(excerpts: Sequence[_Excerpt], ask: Ask, most: int) -> list[_Excerpt]:
     chosen: list[_Excerpt] = []
     said: set[str] = set()
     words = 0
@@ -128,7 +130,11 @@ def _best(excerpts: Sequence[_Excerpt], most: int) -> list[_Excerpt]:
             e.evidence == excerpt.evidence and e.start < excerpt.end and excerpt.start < e.end for e in chosen
         )
         is_replaced = OUTDATED in excerpt.evidence.tags and any(OUTDATED not in e.evidence.tags for e in chosen)
-        if chosen and (overlaps or is_replaced or stems(text) <= said or words + len(text.split()) > _WORDS_A_PART):
+        # Further code is noise, unless the question names something in it.
+        is_aside = bool(chosen) and not ask.literals and text.startswith(f"In {excerpt.evidence.context}:")
+        if chosen and (
+            overlaps or is_replaced or is_aside or stems(text) <= said or words + len(text.split()) > _WORDS_A_PART
+        ):
             continue
         chosen.append(excerpt)
         said |= stems(text)

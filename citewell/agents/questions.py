@@ -12,14 +12,14 @@ MOST_PARTS = 5
 _ASKING = r"(?:what|which|who|whom|why|when|where|how)\b"
 _AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|will|has|have)\b"
 _SEAM = re.compile(
-    rf"(?<=\?)\s+(?:and\s+)?(?=\w)|[,;]\s*(?:and|also)\s+(?={_ASKING}|{_AUXILIARY})"
+    rf"(?<=\?)\s+(?:and\s+)?(?={_ASKING}|{_AUXILIARY}|\w[^.?]*\?)|[,;]\s*(?:and|also)\s+(?={_ASKING}|{_AUXILIARY})"
     rf"|(?:;|\s+and)\s+(?={_ASKING})|,\s+(?={_ASKING}(?:\s+\w+){{0,2}}?\s+(?:{_AUXILIARY}|\w+(?:ed|s)\b))",
     re.IGNORECASE,
 )
 _OPENS_AS_QUESTION = re.compile(rf"\W*(?:{_ASKING}|{_AUXILIARY})", re.IGNORECASE)
 # "it" in "is it possible to" and "how long does it take to" stands for nothing.
 _PRONOUN = re.compile(
-    r"\b(?:it(?! \w+ (?:to|that|for)\b)|its|they|them|their|he|she|him|his|her|(?:th(?:at|is|ose|ese)) ones?"
+    r"\b(?:it(?! (?:\w+|makes? sense) (?:to|that|for)\b)|its|they|them|their|he|she|him|his|her|(?:th(?:at|is|ose|ese)) ones?"
     r"|th(?:at|is|ose|ese)(?=\s*[?.!,]*$|\s+(?:mean|work|happen|\w+ed)\b))\b",
     re.IGNORECASE,
 )
@@ -79,7 +79,7 @@ def _pieces(question: str) -> list[str]:
     pieces.append(question[start:])
     if len(pieces) == 1:
         return [question.strip()]
-    return [f"{piece.strip(' ,;?')}?" for piece in pieces]
+    return [f"{piece.strip(' ,;?.')}?" for piece in pieces]
 
 
 def _standalone(text: str, earlier: str) -> str:
@@ -93,12 +93,15 @@ def _standalone(text: str, earlier: str) -> str:
         return _about(text, subject)
     if literals(text):
         return text
-    # A pronoun that follows several words of content has its subject within this text.
-    if (pronoun := _PRONOUN.search(text)) and len(content_words(text[: pronoun.start()])) <= 3:
-        possessive = "'s" if pronoun[0].lower() in ("its", "their", "his") else ""
-        return f"{text[: pronoun.start()]}{subject}{possessive}{text[pronoun.end() :]}"
+    # A pronoun among many words of content has its subject within this text, and "he" needs a name.
+    pronoun = _PRONOUN.search(text)
+    if pronoun and len(content_words(text[: pronoun.start()])) <= 2 and len(content_words(text)) <= 6:
+        word = pronoun[0].lower()
+        if subject[0].isupper() or word not in ("he", "she", "him", "his", "her"):
+            possessive = "'s" if word in ("its", "their", "his") else ""
+            return f"{text[: pronoun.start()]}{subject}{possessive}{text[pronoun.end() :]}"
     is_bare = _OPENS_AS_QUESTION.match(text) and not _subject(text)
-    return _about(text, subject) if is_bare or _POINTER.search(text) else text
+    return _about(text, subject) if is_bare or pronoun or _POINTER.search(text) else text
 
 
 def _about(text: str, subject: str) -> str:

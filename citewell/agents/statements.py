@@ -57,6 +57,8 @@ def restate(evidence: Evidence, start: int, end: int) -> str:
     text = f"In {evidence.context}:\n" if touched[0].kind == "code" else ""
     if touched[0].kind == "item" and _FIELD.fullmatch(touched[0].text):
         text = f"{evidence.context} - "
+    elif evidence.heading and touched[0].kind != "code" and _means_its_heading(touched[0], evidence):
+        text = f"{evidence.heading.rpartition(' > ')[2]}: "
     indent = min((len(s.text) - len(s.text.lstrip()) for s in touched if s.kind == "code"), default=0)
     for previous, statement in zip([None, *touched], touched, strict=False):
         if previous is None:
@@ -69,6 +71,12 @@ def restate(evidence: Evidence, start: int, end: int) -> str:
             text += "\n- " if statement.kind == "item" else "\n"
         text += statement.text[indent:] if statement.kind == "code" else statement.text
     return text
+
+
+def _means_its_heading(statement: Statement, evidence: Evidence) -> bool:
+    """As "This hook…" does at the top of a section, and "in this release" anywhere."""
+    opens = statement == statements(evidence)[0] and re.match(r"(?:This|These|It|They)\b", statement.text)
+    return bool(opens or re.search(r"\bin this \w+", statement.text))
 
 
 def _prose(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:

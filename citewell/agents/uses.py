@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from citewell.agents.excerpts import excerpt_spans
-from citewell.agents.statements import statements
+from citewell.agents.fit import is_test
+from citewell.agents.statements import Statement, statements
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
 from citewell.core.names import contains_literal
@@ -13,25 +14,28 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|--|//)\s.*")
 
 
 def uses_of(name: str, passages: Sequence[Evidence]) -> Iterator[tuple[Evidence, int, int]]:
-    """One span for each definition that uses the name; its own definition and comments do not count."""
-    seen = set()
-    for passage in sorted(passages, key=lambda passage: passage.language == "yaml"):
-        if passage.language in PROSE_LANGUAGES or contains_literal(passage.context, name):
-            continue
-        for line in statements(passage):
-            if not contains_literal(_COMMENT.sub("", line.text), name):
-                continue
-            span = (line.start, line.end)
-            if passage.language == "yaml":  # the line alone would not say whose entry it is in
-                holding = (s for s in excerpt_spans(passage, False) if s[0] <= line.start and line.end <= s[1])
-                span = min(
-                    (s for s in holding if "name:" in passage.text[s[0] : line.start]), default=span, key=_length
-                )
-            if (
-                user := (passage.document_id, passage.heading, span if passage.language == "yaml" else None)
-            ) not in seen:
-                seen.add(user)
-                yield passage, *span
+    """One span for each definition that uses the name, and one for each file of tests.
+
+    Its own definition and comments do not count, nor does a file's import when a use in it is shown.
+    """
+    code = [p for p in passages if p.language not in PROSE_LANGUAGES and not contains_literal(p.context, name)]
+    uses = [(p, line) for p in code for line in statements(p) if contains_literal(_COMMENT.sub("", line.text), name)]
+    shown: set[tuple[str, object]] = set()
+    for passage, line in sorted(uses, key=lambda use: (is_test(use[0]), use[0].language == "yaml", _is_import(*use))):
+        span = (line.start, line.end)
+        user: object = "" if is_test(passage) else passage.heading
+        if passage.language == "yaml":  # the line alone would not say whose entry it is in
+            holding = (s for s in excerpt_spans(passage, False) if s[0] <= line.start and line.end <= s[1])
+            span = min((s for s in holding if "name:" in passage.text[s[0] : line.start]), default=span, key=_length)
+            user = (passage.heading, span)
+        is_redundant = _is_import(passage, line) and any(document == passage.document_id for document, _ in shown)
+        if (passage.document_id, user) not in shown and not is_redundant:
+            shown.add((passage.document_id, user))
+            yield passage, *span
+
+
+def _is_import(passage: Evidence, line: Statement) -> bool:
+    return passage.language not in ("sql", "yaml") and bool(re.search(r"\bimport\b|^\s*\w+,$", line.text))
 
 
 def _length(span: tuple[int, int]) -> int:

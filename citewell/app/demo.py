@@ -10,6 +10,7 @@ from citewell.core.errors import CitewellError
 from citewell.settings import CONFIG_NAME, load_settings, resolve_home
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
+_BYTECODE = shutil.ignore_patterns("__pycache__")
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,13 @@ def prepare_demo(home: Path | None) -> Demo:
     )
     try:
         own_home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        shutil.copytree(_SAMPLE / "company", demo.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        shutil.rmtree(demo.folder, ignore_errors=True)
+        shutil.copytree(_SAMPLE / "company", demo.folder, copy_function=shutil.copyfile, ignore=_BYTECODE)
         # The user's choice of models holds for the demo too; their other sources do not.
-        if (own_home / CONFIG_NAME).exists():
-            (demo.home / CONFIG_NAME).write_text(_without_sources(own_home), "utf-8")
+        settings = load_settings(own_home).model_dump(exclude={"sources"}, exclude_defaults=True)
+        (demo.home / CONFIG_NAME).write_text(tomlkit.dumps(settings), "utf-8")
     except OSError as error:
         raise CitewellError(
             f"Cannot write the sample to {demo.folder}: {error}. Choose another home with --home."
         ) from error
     return demo
-
-
-def _without_sources(home: Path) -> str:
-    return tomlkit.dumps(load_settings(home).model_dump(exclude={"sources"}, exclude_defaults=True))

@@ -28,8 +28,10 @@ def ingest(
     queue = SqliteVectorQueue(workspace.database)
     embeddings = workspace.settings.embeddings
     if reembed:
-        workspace.embedder.embed_query("test")  # keep the old vectors unless new ones can be made
-    queue.adopt_model(embeddings.model, replace=reembed)
+        # Trying the model first also keeps the old one in use unless the new one works.
+        queue.switch_model(embeddings.model, width=len(workspace.embedder.embed_query("test")))
+    else:
+        queue.adopt_model(embeddings.model)
     report = FileSync(SqliteWriter(workspace.database), workspace.home, progress).run(paths, allowed, collection)
     workspace.database.flush()
     if not wait:

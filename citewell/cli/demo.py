@@ -16,7 +16,7 @@ def demo(model: Model = None, base_url: BaseUrl = None, as_json: Json = False, h
     question, *others = sample.questions
     with open_home(sample.home, model, base_url) as citewell:
         with progress_bars() as bars:
-            ingested = citewell.ingest(sample.folder, reembed=bool(citewell.status()["problems"]), on_progress=bars)
+            ingested = citewell.ingest(sample.folder, reembed=True, on_progress=bars)
         if ingested.failed:
             raise CitewellError(ingested.failed[0].reason)
         with spinner() as progress:

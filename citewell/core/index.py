@@ -94,8 +94,6 @@ class DocumentWriter(Protocol):
 
 
 class VectorQueue(Protocol):
-    def adopt_model(self, model: str, replace: bool) -> None: ...
-
     def unembedded(self, model: str) -> list[int]: ...
 
     def texts(self, bodies: Sequence[int]) -> Mapping[str, str]:

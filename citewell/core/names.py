@@ -5,7 +5,10 @@ import re
 from urllib.parse import unquote, urlsplit
 
 _FILE_ENDINGS = "py|sql|md|ya?ml|jsonl?|toml|txt|csv|[jt]sx?|java|go|rs|sh|xlsx?|xlsm|pdf|docx|ipynb"
-TICKET_KEY = re.compile(r"(?<![\w-])[A-Za-z][A-Za-z0-9]{1,9}-\d{1,7}(?!\w|-\d)")
+TICKET_KEY = re.compile(
+    r"(?<![\w-])(?!(?:[Tt]op|[Mm]id|pre|post|last|first|next|over|under|day|week|tier|step)-)"
+    r"[A-Za-z][A-Za-z0-9]{1,9}-\d{1,7}(?!\w|-\d)"
+)
 _TOKEN = re.compile(r"--[a-z][\w-]*|\w+(?:[./-]\w+)*")
 _FILE_NAME = re.compile(rf".+\.(?:{_FILE_ENDINGS})", re.IGNORECASE)
 _DOTTED = re.compile(r"[A-Za-z_]\w+(?:\.[A-Za-z_]\w+)+")
@@ -59,6 +62,12 @@ def quoted_phrases(question: str) -> list[str]:
 def contains_literal(text: str, literal: str) -> bool:
     """Whether the literal stands whole in the text: DQ-101 is not in DQ-1017."""
     return bool(re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text, re.IGNORECASE))
+
+
+def refers_to(text: str, literal: str) -> bool:
+    """Like `contains_literal`, but `sales.fct_orders` is also referred to by `fct_orders` alone."""
+    parts = [] if is_file_name(literal) else list(filter(is_identifier, literal.split(".")))
+    return contains_literal(text, literal) or (bool(parts) and all(contains_literal(text, part) for part in parts))
 
 
 def split_camel_case(text: str) -> str:

@@ -34,6 +34,11 @@ def fingerprint(path: Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
+def across_renames(fingerprint: str) -> str:
+    """The part of a fingerprint that a rename leaves alone."""
+    return fingerprint.rpartition(":")[0]
+
+
 def require_readable_kind(path: Path) -> str:
     """The file's language. Raises LeftOutError without opening it if it is not to be read."""
     if is_secret_file(path):

@@ -10,12 +10,13 @@ from citewell.core.document import Document, Scope
 from citewell.core.errors import CitewellError, StoreError, one_line
 from citewell.core.index import DocumentWriter
 from citewell.core.words import well_formed
-from citewell.ingest.files import LeftOutError, fingerprint, read_file, require_readable_kind
+from citewell.ingest.files import LeftOutError, across_renames, fingerprint, read_file, require_readable_kind
 from citewell.ingest.report import IngestReport, Problem, Progress
 from citewell.ingest.scan import Found, reason_for, scan
 
 _MOST_BAD_LINES = 20
-_NEVER_READ: tuple[str, Mapping[str, int]] = ("", {})
+_Stored = tuple[str, Mapping[str, int]]  # a file's fingerprint, and its documents by native id
+_NEVER_READ: _Stored = ("", {})
 
 
 class FileSync:
@@ -36,6 +37,8 @@ class FileSync:
         nested = [p for p in map(Path, self._roots) if any(map(p.is_relative_to, named)) and os.path.exists(p)]
         found = {item.path: item for root in nested for item in scan(root, self._home)}
         stored = {path: state for root in named for path, state in self._writer.files_under(str(root)).items()}
+        if readers is None:
+            self._follow_renames(found, stored)
         for done, item in enumerate(found.values()):
             self._progress("Reading", done, len(found))
             self._apply(item, stored.pop(str(item.path), _NEVER_READ), is_named=item.path in named)
@@ -59,11 +62,27 @@ class FileSync:
         self._rescoped |= self._writer.register_root(str(root), scope, readers, collection)
         return root
 
+    def _follow_renames(self, found: Mapping[Path, Found], stored: Mapping[str, _Stored]) -> None:
+        """A renamed folder keeps its own readers. Otherwise it would take its parent's, and open up."""
+        gone = [root for root in map(Path, self._roots) if not os.path.exists(root)]
+        new = (path for path, item in found.items() if item.kind == "file" and str(path) not in stored)
+        arrived = {across_renames(fingerprint(path)): path for path in new if os.path.exists(path)} if gone else {}
+        for old, (old_fingerprint, _) in stored.items():
+            root = max(filter(Path(old).is_relative_to, gone), default=None)
+            if root and (path := arrived.get(across_renames(old_fingerprint))):
+                inner = Path(old).relative_to(root).parts
+                moved = path.parents[len(inner) - 1] if inner and path.parts[-len(inner) :] == inner else path
+                scope = self._roots[str(root)]
+                if str(moved) not in self._roots and scope != self._scope_of(moved):
+                    self._writer.register_root(str(moved), scope, None, None)
+                    self._roots = self._writer.roots()
+                    self._report.notes.append(f"{moved} keeps the readers and collection of {root}.")
+
     def _scope_of(self, path: Path) -> Scope:
         scopes = (self._roots.get(str(place)) for place in (path, *path.parents))
         return next(filter(None, scopes), Scope(EVERYONE))
 
-    def _apply(self, item: Found, state: tuple[str, Mapping[str, int]], is_named: bool) -> None:
+    def _apply(self, item: Found, state: _Stored, is_named: bool) -> None:
         """A file that fails keeps what was stored for it; one that is left out loses it."""
         try:
             if item.kind == "unreadable":

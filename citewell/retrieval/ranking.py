@@ -11,7 +11,7 @@ from citewell.retrieval.rewrite import Query
 
 RRF_K = 60
 # Weights in the reranker's log-odds. Reranking alone does worse than this blend on some corpora.
-_FUSED_RANK_WEIGHT = 2.0
+_FUSED_RANK_WEIGHT = 1.0
 _LITERAL_WEIGHT = 2.0
 _LOOKUP_WEIGHT = 40.0
 _SCALE = 8.0

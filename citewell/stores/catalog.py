@@ -65,8 +65,7 @@ class SqliteCatalog:
             raise CitewellError(f"The index at {self._database.path} is gone. Restore it or ingest again.")
         with self._database.read() as connection:
             connection.execute("SELECT rowid FROM keywords WHERE keywords MATCH 'health' LIMIT 1").fetchall()
-            if connection.execute("SELECT 1 FROM vectors").fetchone():
-                require_model(connection, model)
+            require_model(connection, model)
 
     def counts(self, principal: Principal) -> dict[str, Any]:
         with self._database.read() as connection:

@@ -77,8 +77,7 @@ class SqliteIndex:
                 f"WHERE {READABLE}",
                 {**readable(connection, principal), "model": model},
             ).fetchone()
-            if connection.execute("SELECT 1 FROM vectors").fetchone():
-                require_model(connection, model)
+            require_model(connection, model)
             return embedded, total
 
     def files_named(self, principal: Principal, path: str, limit: int) -> list[StoredFile]:

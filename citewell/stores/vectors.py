@@ -18,11 +18,15 @@ _STORED = np.dtype("<f4")
 
 def require_model(connection: sqlite3.Connection, model: str) -> None:
     recorded = meta(connection, "embedding_model")
-    if recorded not in (None, model):
+    if recorded not in (None, model) and connection.execute("SELECT 1 FROM vectors").fetchone():
         raise CitewellError(
             f"The index was embedded with {recorded}, but the settings name {model}. "
             "Run `citewell ingest --reembed`, or set embeddings.model back."
         )
+
+
+def _record(connection: sqlite3.Connection, model: str) -> None:
+    connection.execute("INSERT OR REPLACE INTO meta VALUES ('embedding_model', ?)", (model,))
 
 
 def _require_width(model: str, stored: int, given: int) -> None:
@@ -39,16 +43,18 @@ class SqliteVectorQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def adopt_model(self, model: str, replace: bool) -> None:
+    def adopt_model(self, model: str) -> None:
+        """Records the model, and raises if the index was embedded with another."""
         with self._database.write() as connection:
-            recorded = meta(connection, "embedding_model")
-            if replace and recorded == model:
-                connection.execute("DELETE FROM vectors WHERE model = ?", (model,))
-            elif recorded == model:
-                return
-            elif not replace and connection.execute("SELECT 1 FROM vectors").fetchone():
-                require_model(connection, model)
-            connection.execute("INSERT OR REPLACE INTO meta VALUES ('embedding_model', ?)", (model,))
+            require_model(connection, model)
+            _record(connection, model)
+
+    def switch_model(self, model: str, width: int) -> None:
+        """Keeps the vectors already made with it, so that an interrupted switch resumes."""
+        with self._database.write() as connection:
+            size = width * _STORED.itemsize
+            connection.execute("DELETE FROM vectors WHERE model = ? AND length(vector) != ?", (model, size))
+            _record(connection, model)
             advance(connection, "generation")
 
     def unembedded(self, model: str) -> list[int]:
