@@ -27,6 +27,7 @@ def test_question_files_as_people_save_them(write, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("q.json", '[{"question": "a"}]', "JSON array"),
         ("q.txt", "\n", "no questions"),
         ("q.csv", "id,text\n1,a", "no column named 'question'"),
         ("q.csv", 'id,question\n1,"a\n2,b\n', "quotation marks"),

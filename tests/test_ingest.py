@@ -113,6 +113,21 @@ def test_encodings_and_line_ends_give_the_same_document(citewell, write, encodin
     assert document.uri.endswith("/Men%C3%BC%20%231.MD")
 
 
+@pytest.mark.parametrize(
+    ("stated", "updated"),
+    [
+        ("2026-03-09T10:00:00Z", "2026-03-09"),
+        ("2026/03/09", "2026-03-09"),
+        ("9 Mar 2026", "2026-03-09"),
+        ("09/03/2026", None),
+    ],
+)
+def test_a_stated_date_is_read_but_never_guessed(citewell, write, stated, updated):
+    citewell.ingest(write({"a.md": f"---\nupdated: {stated}\n---\nA stray NUL\0 is harmless."}), wait=False)
+    (hit,) = citewell.search("stray").hits
+    assert (hit.updated, hit.text) == (updated, "A stray NUL is harmless.")
+
+
 def test_records_are_documents_that_change_one_by_one(citewell, write):
     one = {"_id": "T-1", "title": "One", "text": "First.", "status": "open", "points": 0}
     two = {"id": 2, "title": "Two", "text": "Second.", "url": "https://tracker.example/2"}

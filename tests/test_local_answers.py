@@ -21,6 +21,9 @@ FILES = {
     + "\n    max_retries = 7\n",
     "ltv.sql": "select sum(amount)\nfrom fct_sales\n",
     "other.sql": "-- Unlike fct_sales this keeps refunds\nselect 1 from fct_sales_raw\n",
+    "net_sales.sql": "with s as (select 1 as id)\nselect * from s\njoin raw.refunds using (id)\n",
+    "tax.py": "def add_tax(net):\n    return net * 1.2\n",
+    "tickets.jsonl": '{"id": "OPS-9", "title": "Tidy the SQL", "text": "Formatting only, with identical output.", "status": "done"}',
     "eur.md": "`net_rev_eur` is gross sales less refunds.\n",
 }
 
@@ -46,6 +49,9 @@ def company(tmp_path_factory):
         ("How do I deploy the warehouse?", "To deploy the warehouse:\n- Merge to main.\n- Tag the release."),
         ("What is max_retries set to?", "In limits.py > send:\nmax_retries = 7"),
         ("What is finance.net_rev_eur?", "`net_rev_eur` is gross sales less refunds."),
+        ("Which tables does net_sales read?", "In net_sales.sql:\njoin raw.refunds using (id)"),
+        ("Where is add_tax defined?", "In tax.py > add_tax:\ndef add_tax(net):\n    return net * 1.2"),
+        ("Did OPS-9 change any numbers?", "Formatting only, with identical output."),
         ("What depends on fct_sales?", "In ltv.sql:\nfrom fct_sales"),
     ],
 )

@@ -106,10 +106,26 @@ def test_an_unsupported_claim_goes_back_to_the_planner_and_round_two_finds_it(as
 
 
 def test_a_model_that_never_finds_support_is_stopped(ask, endpoint):
-    endpoint.script["write"] = [drafts("Refunds take 9 days.")]
-    answer = ask("[answer]\nmax_rounds = 10")
-    assert answer.claims == () and answer.status != "answered" and answer.rounds == 2
+    endpoint.script["write"] = [drafts("Parcels take 9 days.")]
+    answer = ask("[answer]\nmax_rounds = 10", question="How long do parcels take to reach Norway?")
+    assert (answer.status, answer.claims, answer.rounds) == ("not_found", (), 2)
     assert "the number 9" in answer.removed[0].reason
+
+
+def test_a_model_that_keeps_misquoting_is_told_why_and_then_replaced_by_quotes(ask, endpoint):
+    endpoint.script["write"] = [{"claims": [claim(PARAPHRASE, ("P1", "about a week"))]}]
+    answer = ask()
+    assert "quote is not in" in endpoint.requests["write"][1].prompt
+    assert answer.status == "partial" and QUOTE in said(answer) and "quoted instead" in answer.gaps[0]
+
+
+def test_a_useless_search_by_the_model_does_not_lose_the_answer(ask, endpoint):
+    searches = [
+        {"question": 1, "tool": "search_domain", "input": text}
+        for text in ("vouchers", "What to look for, in plain words.")
+    ]
+    endpoint.script["plan"] = [{"questions": ["1", "search_domain"], "searches": searches}]
+    assert ask().sources[0].detail == f'Searched "{QUESTION}"; "vouchers".'
 
 
 def test_a_citation_that_points_nowhere_removes_its_claim_and_numbering_stays_consistent(ask, endpoint):
@@ -185,6 +201,15 @@ def test_the_judge_can_remove_a_claim_but_not_overrule_entailment(ask, endpoint)
     assert ask().claims == () and not endpoint.requests["review"]
     endpoint.script |= {"write": [drafts(PARAPHRASE)], "review": [APPROVAL.replace("supported", "contradicted")]}
     assert ask().removed[0].verdict == "contradicted"
+
+
+@pytest.mark.parametrize(("missing", "status"), [("the time for cash payments", "partial"), (QUESTION, "answered")])
+def test_what_the_judge_says_is_missing_goes_to_the_planner(ask, endpoint, missing, status):
+    endpoint.script["review"] = [{**json.loads(APPROVAL), "unanswered": [{"question": 1, "missing": missing}]}]
+    assert ask().status == status
+    assert any(f"Missing: {missing}" in request.prompt for request in endpoint.requests["plan"]) == (
+        status == "partial"
+    )
 
 
 def test_evidence_is_fitted_to_the_window(ask, endpoint):

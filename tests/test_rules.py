@@ -1,6 +1,6 @@
 import pytest
 
-from citewell.agents.roles import Draft, Part
+from citewell.agents.roles import Brief, Draft, Part
 from citewell.agents.rules import Checked, check
 from citewell.core.answer import Citation
 from tests.support.values import passage
@@ -35,6 +35,25 @@ def checked(text, quote):
 )
 def test_a_claim_that_departs_from_its_evidence_is_removed(text, quote, reason):
     assert reason in checked(text, quote).reason
+
+
+def test_a_detail_from_another_row_of_a_table_does_not_count():
+    table = passage("| Board | Reads |\n|---|---|\n| Close | fct_orders |\n| Returns | fct_refunds |")
+    draft = Draft(
+        Part("?"), "The Returns board reads fct_orders.", (Citation(evidence_id=table.id, quote="Close | fct_orders"),)
+    )
+    assert "'Returns'" in check(draft, {table.id: table}).reason
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("text", "is_kept"), [("It excludes refunded orders.", True), ("It keeps only refunded orders.", False)]
+)
+async def test_entailment_reads_an_sql_filter_the_right_way_round(citewell, text, is_kept):
+    sql = passage("select * from orders\nwhere status <> 'refunded'", title="orders.sql", language="sql")
+    draft = Draft(Part("?"), text, (Citation(evidence_id=sql.id, quote="status <> 'refunded'"),))
+    review = await citewell._workspace.agents.reviewer.review(Brief("?", evidence={sql.id: sql}), [draft], None)
+    assert bool(review.findings) == is_kept
 
 
 def test_spelling_may_differ():

@@ -66,6 +66,13 @@ async def test_line_ranges_come_only_from_readable_ingested_files(citewell, fold
         assert found == {"hits": [], "notes": [f"No ingested file is named '{path}'."]}
 
 
+async def test_a_name_that_fits_several_files_reads_each_and_long_ones_say_they_were_cut(citewell, write):
+    citewell.ingest(write({"a/x.py": "a = 1", "b/x.py": "b = 1\n" * 500}), wait=False)
+    found = await call(citewell, OWNER, "read_lines", path="x.py")
+    assert [hit["locator"] for hit in found["hits"]] == ["line 1", "lines 1-400"]
+    assert "cut short at lines 1-400 of 500" in found["notes"][0]
+
+
 async def test_stdio_serves_search_as_the_named_reader(home, folder):
     arguments = [*CITEWELL[1:], "serve", "domain-search", "--home", str(home), "--as", "sam"]
     environment = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "XDG_"))}

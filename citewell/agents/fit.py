@@ -27,10 +27,6 @@ _EXPECTED = (
         _pattern(r"^\W*when\b", r"\bwhat (?:time|date|day|year)\b", r"\bhow often\b"),
         _pattern(r"\d", r"day\b", r"\b(?:daily|nightly|weekly|monthly|hourly|every|after|before|when|once|until|if)\b"),
     ),
-    (
-        _pattern(r"\b(?:does|do) \S+_\S+ (?:select from|read|depend on|come from)\b", r"\bupstream\b"),
-        _pattern(r"\b(?:from|join|reads?|depends_on|upstream)\b"),
-    ),
 )
 _WHO = _pattern(r"\W*who(?:'s| is| was| owns| maintains| wrote| made| created| approve[sd])\b")
 _AGENT = _pattern(
@@ -40,6 +36,10 @@ _NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+|\b[A-Z][a-z]+ [A-Z][a-z]+")
 _ABOUT_CODE = _pattern(
     r"\b(?:code|sql|query|function|method|class|script|macro|implement\w*|calculated|computed|filter\w*)\b"
 )
+_CHANGELOG = _pattern(r"change ?log", "release notes", r"(?:changes|history|news)(?:\.\w+)?$")
+_ABOUT_CHANGE = _pattern(r"\b(?:version|release|when|chang|add|new|introduc|remov|fix)")
+_OPEN_QUESTION = _pattern(r"\W*how (?:do|can|to)\b")
+_NEGATED = _pattern(r"\bnot (?:the |a |an )?((?:most )?\w+ \w+)")
 _TEST_FILE = re.compile(r"^(?:test_|conftest)|[._](?:test|spec)\.\w+$|Tests?\.\w+$")
 _EXPLANATION = _pattern(r"\bwhy\b", r"\bhow (?:do|does|did|can|to|is|are|should)\b", r"\bexplain\b", r"\bwhat happen")
 _CAUSE = _pattern(r"\bwhy\b", r"\bwhat (?:caused|was behind)\b", r"\breason\b")
@@ -52,6 +52,9 @@ _USES = _pattern(
     r"\b(?:what|which|who)(?: \w+){0,2} (?:depends? on|uses?|reads?(?: from)?|calls?|references?|imports?) (\S+)",
     r"\bwhere (?:is|are) (\S+) (?:used|referenced|called)\b",
     r"\bdownstream (?:of|from) (\S+)",
+)
+_INPUTS = _pattern(
+    r"\b(?:what|which)(?: \w+){0,2} (?:does|do) (\S+) (?:select from|read|depend on)\b", r"\bupstream of (\S+)"
 )
 
 
@@ -70,7 +73,14 @@ class Ask:
     @property
     def wants_uses_of(self) -> str | None:
         """The name in a question such as "what depends on fct_orders?"."""
-        match = _USES.search(self.text)
+        return self._name_in(_USES)
+
+    @property
+    def wants_inputs_of(self) -> str | None:
+        return self._name_in(_INPUTS)
+
+    def _name_in(self, form: re.Pattern[str]) -> str | None:
+        match = form.search(self.text)
         return next(iter(literals(next(filter(None, match.groups())))), None) if match else None
 
     def is_about(self, evidence: Evidence) -> bool:
@@ -114,12 +124,22 @@ class Ask:
             _AGENT.search(text) or stems(" ".join(_NAME.findall(text))) - stems(self.text)
         ):
             total -= 4
-        return total + self._code_bias(evidence, text) + self.gives_cause(text) - self.staleness(evidence)
+        if _OPEN_QUESTION.match(self.text) and self._negates_the_question(text):
+            total -= 3
+        return total + self._source_bias(evidence, text) + self.gives_cause(text) - self.staleness(evidence)
 
-    def _code_bias(self, evidence: Evidence, text: str) -> float:
-        """Code answers questions about what it defines. For others prose is better, and tests are worst."""
+    def _negates_the_question(self, text: str) -> bool:
+        """As "a chat that is not the most recent" does, for "how do I open the most recent chat?"."""
+        return "not" not in self.text and any(
+            stems(words) - {"one"} <= stems(self.text) and stems(words) for words in _NEGATED.findall(text)
+        )
+
+    def _source_bias(self, evidence: Evidence, text: str) -> float:
+        """A record or definition answers a question that names it. Else manuals beat changelogs, code and tests."""
         if evidence.language in (*PROSE_LANGUAGES, "yaml"):
-            return 0.0
+            if evidence.document_id.casefold() in map(str.casefold, self.literals):
+                return 4.0
+            return -2.5 * bool(_CHANGELOG.match(evidence.title) and not _ABOUT_CHANGE.search(self.text))
         bias = -2.0 * (is_test(evidence) and "test" not in stems(self.text))
         defined = [name for name in self.literals if contains_literal(evidence.context, name)]
         if not defined:

@@ -1,6 +1,7 @@
 """Reviews by rule, then by entailment."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 
 from citewell.agents.roles import Brief, Draft, Finding, Gap, Part, Review
@@ -14,6 +15,8 @@ Judged = Sequence[tuple[Draft, Checked | RemovedClaim]]
 
 _ENTAILED = 0.5
 _CONTRADICTED = 0.8
+# The model reads `status <> 'x'` as if it said equal.
+_NOT_EQUAL = re.compile(r"\s*(?:<>|!=)\s*('[^']*'|[\w.]+)")
 
 
 class LocalReviewer:
@@ -34,10 +37,13 @@ class LocalReviewer:
 
     def _by_entailment(self, checked: Checked) -> Checked | RemovedClaim:
         text = checked.draft.text
-        near = self._entailer.infer(checked.premise, text)
-        if near.entailment >= _ENTAILED or self._entailer.infer(checked.passages, text).entailment >= _ENTAILED:
-            return checked
-        if near.contradiction >= _CONTRADICTED:
+        inferences = []
+        # Whole passages lead the model astray, so it gets the quoted statements and then their paragraphs.
+        for premise in dict.fromkeys((checked.premise, checked.paragraphs)):
+            inferences.append(self._entailer.infer(_NOT_EQUAL.sub(r" is not \1 (excludes \1)", premise), text))
+            if inferences[-1].entailment >= _ENTAILED:
+                return checked
+        if inferences[0].contradiction >= _CONTRADICTED:
             return RemovedClaim(text=text, verdict="contradicted", reason="The cited passage says otherwise.")
         return RemovedClaim(text=text, verdict="unsupported", reason="It does not follow from the cited passage.")
 

@@ -2,14 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell.agents.excerpts import excerpt_spans
 from citewell.agents.fit import Ask
 from citewell.agents.roles import Brief, Draft, Part
 from citewell.agents.statements import restate
-from citewell.agents.uses import uses_of
+from citewell.agents.uses import inputs_of, uses_of
 from citewell.core.answer import Citation
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
@@ -56,8 +56,7 @@ class LocalWriter:
         drafts = []
         for part in brief.parts_to_write:
             ask, passages = Ask(part.text), _passages_for(brief, part)
-            name = ask.wants_uses_of
-            chosen = [_Excerpt(*use, _ANSWERS) for use in uses_of(name, passages)] if name else []
+            chosen = [_Excerpt(*span, _ANSWERS) for span in _dependencies(ask, passages)]
             most = _MOST_CLAIMS if len(brief.parts) == 1 else _MOST_CLAIMS - 1
             for excerpt in chosen or _best(self._excerpts(ask, passages), ask, most):
                 quote = excerpt.evidence.text[excerpt.start : excerpt.end]
@@ -93,6 +92,12 @@ class LocalWriter:
             if causes:
                 excerpts.insert(1, _Excerpt(*max(causes, key=lambda span: span[2] - span[1]), best.score))
         return excerpts
+
+
+def _dependencies(ask: Ask, passages: Sequence[Evidence]) -> Iterable[tuple[Evidence, int, int]]:
+    if name := ask.wants_inputs_of:
+        return inputs_of(name, passages)
+    return uses_of(name, passages) if (name := ask.wants_uses_of) else ()
 
 
 def _passages_for(brief: Brief, part: Part) -> list[Evidence]:
@@ -133,7 +138,11 @@ def _best(excerpts: Sequence[_Excerpt], ask: Ask, most: int) -> list[_Excerpt]:
         # Further code is noise, unless the question names something in it.
         is_aside = bool(chosen) and not ask.literals and text.startswith(f"In {excerpt.evidence.context}:")
         if chosen and (
-            overlaps or is_replaced or is_aside or stems(text) <= said or words + len(text.split()) > _WORDS_A_PART
+            overlaps
+            or is_replaced
+            or is_aside
+            or stems(text.rpartition(":\n")[2]) <= said
+            or words + len(text.split()) > _WORDS_A_PART
         ):
             continue
         chosen.append(excerpt)

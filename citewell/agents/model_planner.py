@@ -20,8 +20,10 @@ from citewell.core.words import stems
 _INSTRUCTIONS = """You plan searches of a company's documents. Do not answer the question.
 questions: the user's question, split if it asks several things, each reworded to stand alone using the \
 conversation. Keep names, identifiers and dates exactly.
-searches: one or two for each question. question is its number, from 1. tool is a name from the list. \
-input is what the tool takes."""
+searches: one or two for each question. question is its number, from 1. tool is a name from the list.
+For "Who maintains the solar_yield report?" and a tool named find_pages, a plan is:
+{"questions":["Who maintains the solar_yield report?"],\
+"searches":[{"question":1,"tool":"find_pages","input":"solar_yield report owner"}]}"""
 _TURNS = 4
 
 
@@ -33,7 +35,7 @@ class _Search(BaseModel):
 
 class _Plan(BaseModel):
     questions: list[str] = Field(json_schema_extra={"maxItems": MOST_PARTS})
-    searches: list[_Search] = Field(json_schema_extra={"maxItems": 8})
+    searches: list[_Search] = Field(json_schema_extra={"maxItems": 6})
 
 
 class ModelPlanner:
@@ -51,24 +53,22 @@ class ModelPlanner:
             return await self._rules.plan(brief, ledger)
         parts = brief.parts or _faithful_parts(brief, reply.questions)
         asked = brief.parts_to_write or parts
-        steps = [
-            step
-            for search in reply.searches
-            if search.tool in tools and search.input.strip()
-            if (
-                step := _step(
-                    tools[search.tool],
-                    search.input[:1000],
-                    asked[min(max(search.question, 1), len(asked)) - 1],
-                )
-            )
-        ]
-        # A part that the model left without a new search in plain words gets the rules' searches.
+        steps = []
+        for search in reply.searches:
+            part = asked[min(max(search.question, 1), len(asked)) - 1]
+            if search.tool in tools and (step := _step(tools[search.tool], search.input.strip()[:1000], part)):
+                steps.append(step)
+        return Plan(parts, await self._with_safety_net(replace(brief, parts=parts), steps, ledger))
+
+    async def _with_safety_net(self, brief: Brief, steps: list[Step], ledger: Ledger) -> list[Step]:
+        """A chosen search tool also gets the question as worded; a part left with no search gets the rules'."""
         done = {call.step.signature for call in brief.calls}
         in_words = {tool.name for tool in brief.tools if (main_argument(tool) or ("", ""))[1] == "words"}
-        served = {step.question for step in steps if step.tool in in_words and step.signature not in done}
-        by_rule = await self._rules.plan(replace(brief, parts=parts), ledger)
-        return Plan(parts, [*steps, *(step for step in by_rule.steps if step.question not in served)])
+        chosen = {(s.question, s.source) for s in steps if s.tool in in_words and s.signature not in done}
+        served = {question for question, _ in chosen}
+        by_rule = (await self._rules.plan(brief, ledger)).steps
+        as_worded = [s for s in by_rule if (s.question, s.source) in chosen and s.subject == s.question]
+        return [*as_worded, *steps, *(step for step in by_rule if step.question not in served)]
 
 
 def _prompt(brief: Brief, tools: dict[str, ToolSpec]) -> str:
@@ -124,6 +124,9 @@ def _exact_words(text: str) -> list[str]:
 
 def _step(tool: ToolSpec, given: str, part: Part) -> Step | None:
     if main := main_argument(tool):
+        # Small models copy the argument's description into its value.
+        if not given or (len(given.split()) > 3 and given in str(tool.properties[main[0]])):
+            return None
         lost = [name for name in literals(part.text) if main[1] == "words" and not contains_literal(given, name)]
         return step_with(tool, " ".join([given, *lost]), part.text)
     try:

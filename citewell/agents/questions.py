@@ -12,15 +12,16 @@ MOST_PARTS = 5
 _ASKING = r"(?:what|which|who|whom|why|when|where|how)\b"
 _AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|will|has|have)\b"
 _SEAM = re.compile(
-    rf"(?<=\?)\s+(?:and\s+)?(?={_ASKING}|{_AUXILIARY}|\w[^.?]*\?)|[,;]\s*(?:and|also)\s+(?={_ASKING}|{_AUXILIARY})"
-    rf"|(?:;|\s+and)\s+(?={_ASKING})|,\s+(?={_ASKING}(?:\s+\w+){{0,2}}?\s+(?:{_AUXILIARY}|\w+(?:ed|s)\b))",
+    rf"(?<=\?)\s+(?:and\s+)?(?={_ASKING}|{_AUXILIARY}|\w[^.?]*\?)"
+    rf"|[,;]\s*(?:and|also)\s+(?={_ASKING}|{_AUXILIARY})|(?:;|\s+and)\s+(?={_ASKING})"
+    rf"|,\s+(?={_ASKING}(?:\s+\w+){{0,2}}?\s+(?:{_AUXILIARY}|\w+(?:ed|s)\b))",
     re.IGNORECASE,
 )
 _OPENS_AS_QUESTION = re.compile(rf"\W*(?:{_ASKING}|{_AUXILIARY})", re.IGNORECASE)
 # "it" in "is it possible to" and "how long does it take to" stands for nothing.
 _PRONOUN = re.compile(
-    r"\b(?:it(?! (?:\w+|makes? sense) (?:to|that|for)\b)|its|they|them|their|he|she|him|his|her|(?:th(?:at|is|ose|ese)) ones?"
-    r"|th(?:at|is|ose|ese)(?=\s*[?.!,]*$|\s+(?:mean|work|happen|\w+ed)\b))\b",
+    r"\b(?:it(?! (?:\w+|makes? sense) (?:to|that|for)\b)|its|they|them|their|he|she|him|his|her"
+    r"|th(?:at|is|ose|ese)(?: ones?|(?=\s*[?.!,]*$|\s+(?:mean|work|happen|\w+ed)\b)))\b",
     re.IGNORECASE,
 )
 _POINTER = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from citewell.agents.roles import Draft
-from citewell.agents.statements import restate
+from citewell.agents.statements import Statement, restate, statements, touched_by
 from citewell.core.answer import Citation, RemovedClaim, Verdict
 from citewell.core.evidence import Evidence
 from citewell.core.names import TICKET_KEY, contains_literal, identifiers
@@ -38,8 +38,35 @@ class Checked:
     draft: Draft
     citations: tuple[Citation, ...]  # each quote now exactly as its passage has it
     premise: str  # the whole statements quoted, with their titles
-    passages: str
+    paragraphs: str  # the same with the sentences or lines around them
     is_verbatim: bool
+
+
+@dataclass(frozen=True)
+class _Quote:
+    passage: Evidence
+    start: int
+    end: int
+
+    @property
+    def statements(self) -> str:
+        return restate(self.passage, self.start, self.end) or self.passage.text[self.start : self.end]
+
+    @property
+    def paragraph(self) -> str:
+        blocks = {statement.block for statement in self._touched}
+        around = [statement for statement in statements(self.passage) if statement.block in blocks]
+        return restate(self.passage, around[0].start, around[-1].end) if around else self.statements
+
+    @property
+    def scope(self) -> str:
+        """Where a claim's details may come from. A table's other rows are about other things."""
+        in_table = any(statement.kind == "row" for statement in self._touched)
+        return f"{self.passage.context}\n{self.statements if in_table else self.passage.text}"
+
+    @property
+    def _touched(self) -> list[Statement]:
+        return touched_by(self.passage, self.start, self.end)
 
 
 def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedClaim:
@@ -48,7 +75,7 @@ def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedCl
 
     if not draft.citations:
         return removed("It cites nothing.")
-    quoted: dict[Citation, str] = {}
+    quotes: dict[Citation, _Quote] = {}
     is_verbatim = False
     for citation in draft.citations:
         if (passage := evidence.get(citation.evidence_id)) is None:
@@ -58,17 +85,15 @@ def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedCl
         exact = [span for span in spans if _squeezed(restate(passage, *span)) == _squeezed(draft.text)]
         is_verbatim |= bool(exact)
         start, end = (exact or spans)[0]
-        located = Citation(evidence_id=passage.id, quote=passage.text[start:end])
-        quoted[located] = restate(passage, start, end) or located.quote
-    cited = [evidence[citation.evidence_id] for citation in quoted]
-    passages = "\n\n".join(dict.fromkeys(f"{passage.context}\n{passage.text}" for passage in cited))
+        quotes[Citation(evidence_id=passage.id, quote=passage.text[start:end])] = _Quote(passage, start, end)
     if not is_verbatim:
-        if absent := _absent_detail(draft.text, passages):
-            return removed(f"The cited passage does not give {absent}.")
-        if reversal := _reversal(draft.text, " ".join(quoted.values())):
+        if absent := _absent_detail(draft.text, "\n".join(quote.scope for quote in quotes.values())):
+            return removed(f"What it cites does not give {absent}.")
+        if reversal := _reversal(draft.text, " ".join(quote.statements for quote in quotes.values())):
             return removed(reversal, "contradicted")
-    premise = " ".join(f"{passage.context}: {text}" for passage, text in zip(cited, quoted.values(), strict=True))
-    return Checked(draft, tuple(quoted), premise, passages, is_verbatim)
+    premise = " ".join(f"{quote.passage.context}: {quote.statements}" for quote in quotes.values())
+    paragraphs = " ".join(dict.fromkeys(f"{quote.passage.context}: {quote.paragraph}" for quote in quotes.values()))
+    return Checked(draft, tuple(quotes), premise, paragraphs, is_verbatim)
 
 
 def find_quote(text: str, quote: str) -> list[tuple[int, int]]:

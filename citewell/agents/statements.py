@@ -14,7 +14,7 @@ Kind = Literal["sentence", "item", "row", "code"]
 _FENCE = re.compile(r"\s*(```|~~~)")
 _DIRECTIVE = re.compile(r"\s*(?:```|~~~)+\{(?:note|warning|tip|important|admonition|caution)\}")
 _MARKER = re.compile(r"\s*(?:>\s*)*(?:([-*+•]|\d{1,3}[.)])\s+)?")
-_NOT_TEXT = re.compile(r"\s*(?:#{1,6}\s.*|[-=~*_^>\s]*|<!--.*-->|</?\w+[^>]*>|\([\w.-]+\)=|\[[^\]]+\]:\s*\S+)\s*")
+_NOT_TEXT = re.compile(r"(?:#{1,6}\s.*|[-=~*_^>\s]*|<!--.*-->|</?\w+[^>]*>|\([\w.-]+\)=|\[[^\]]+\]:\s*\S+)")
 _TABLE_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”)*_]*\s+(?=[\"'“(*_`\[]*[^\W_a-z]|`|[a-z]+_\w)|(?<=[。！？])")
@@ -48,9 +48,13 @@ def statements(evidence: Evidence) -> Sequence[Statement]:
     return tuple(_prose(text, lines))
 
 
+def touched_by(evidence: Evidence, start: int, end: int) -> list[Statement]:
+    return [statement for statement in statements(evidence) if statement.start < end and statement.end > start]
+
+
 def restate(evidence: Evidence, start: int, end: int) -> str:
     """The whole statements that a span touches, as a reader should see them."""
-    touched = [s for s in statements(evidence) if s.start < end and s.end > start]
+    touched = touched_by(evidence, start, end)
     if not touched:
         return ""
     # A line of code or a `status: done` means nothing without whose it is.
@@ -99,7 +103,7 @@ def _prose(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:
             position += 1
         elif line.lstrip().startswith("|") or (header and "|" in line):
             yield Statement(offset, offset + len(line), _row(header, _cells(line)), "row", offset)
-        elif _NOT_TEXT.fullmatch(line):
+        elif _NOT_TEXT.fullmatch(line.strip()):
             header = []
         else:
             while position < len(lines) and _continues(lines[position - 1][1], lines[position][1]):
@@ -114,7 +118,7 @@ def _prose(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:
 def _continues(line: str, following: str) -> bool:
     """Whether a line break is only wrapping. Logs and addresses put one statement on each short line."""
     marker = _MARKER.match(following)
-    if _NOT_TEXT.fullmatch(following) or _FENCE.match(following) or following.lstrip().startswith("|"):
+    if _NOT_TEXT.fullmatch(following.strip()) or _FENCE.match(following) or following.lstrip().startswith("|"):
         return False
     if marker and marker[1]:
         return False

@@ -77,11 +77,9 @@ def step_with(tool: ToolSpec, value: str, question: str) -> Step:
     arguments: dict[str, Any] = {name: value}
     if name != "question" and "question" in tool.properties:
         arguments["question"] = question
-    if (
-        takes == "literal"
-        and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES
-        and Ask(question).wants_uses_of
-    ):
+    ask = Ask(question)
+    wants_all = takes == "literal" and (ask.wants_uses_of or ask.wants_inputs_of)
+    if wants_all and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES:
         arguments["limit"] = _ALL_USES
     if takes == "path" and (lines := _LINE_RANGE.search(question)):
         bounds = sorted((max(1, int(lines[1])), max(1, int(lines[2] or lines[1]))))

@@ -1,4 +1,4 @@
-"""The lines of code that use a name, for questions such as "what depends on fct_orders?"."""
+"""The lines of code that use a name or feed it, for questions such as "what depends on fct_orders?"."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,8 @@ from citewell.core.evidence import Evidence
 from citewell.core.names import contains_literal
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#|--|//)\s.*")
+_CTE = re.compile(r"(\w+)\s+as\s*\(", re.IGNORECASE)
+_READS = re.compile(r"\b(?:from|join)\s+([\w.{\"`]+)", re.IGNORECASE)
 
 
 def uses_of(name: str, passages: Sequence[Evidence]) -> Iterator[tuple[Evidence, int, int]]:
@@ -32,6 +34,16 @@ def uses_of(name: str, passages: Sequence[Evidence]) -> Iterator[tuple[Evidence,
         if (passage.document_id, user) not in shown and not is_redundant:
             shown.add((passage.document_id, user))
             yield passage, *span
+
+
+def inputs_of(name: str, passages: Sequence[Evidence]) -> Iterator[tuple[Evidence, int, int]]:
+    """The FROM and JOIN lines of the SQL that defines the name, less those that read its own CTEs."""
+    own = [passage for passage in passages if passage.language == "sql" and contains_literal(passage.context, name)]
+    ctes = {cte.casefold() for passage in own for cte in _CTE.findall(passage.text)}
+    for passage in own:
+        for line in statements(passage):
+            if any(table.casefold() not in ctes for table in _READS.findall(_COMMENT.sub("", line.text))):
+                yield passage, line.start, line.end
 
 
 def _is_import(passage: Evidence, line: Statement) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import CitewellError
-from citewell.core.words import well_formed
+from citewell.core.words import tidied, well_formed
 
 _TITLE_ROWS = 10
 
@@ -33,6 +33,8 @@ def read_questions(path: Path) -> list[Question]:
     rows: list[tuple[int, dict[str, Any] | str]]
     if ending in (".csv", ".tsv"):
         rows = list(_table_rows(path, text))
+    elif ending in (".jsonl", ".json") and text.lstrip().startswith("["):
+        raise CitewellError(f"{path} is one JSON array. Put one object on each line, as `jq -c '.[]'` does.")
     elif ending in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
         rows = [(number, _json_row(line)) for number, line in _lines(text)]
     else:
@@ -98,4 +100,4 @@ def _question(position: int, line: int, row: dict[str, Any] | str) -> Question:
     key = given if isinstance(given, int) else str(position) if given in (None, "") else well_formed(str(given))
     if not isinstance(row.get("question"), str):
         return Question(key, error=f"Line {line}: 'question' is missing or is not text.")
-    return Question(key, well_formed(row["question"]).strip(), row.get("history") or ())
+    return Question(key, tidied(row["question"]), row.get("history") or ())

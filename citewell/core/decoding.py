@@ -14,7 +14,8 @@ class NotTextError(CitewellError):
 
 
 def decode(data: bytes) -> str:
-    if b"\0" in data and not data.startswith(_WIDE_MARKS):
+    # A stray NUL, as fixed-width exports leave, does not make a file binary.
+    if data.count(b"\0") > len(data) // 1000 + (len(data) > 20) and not data.startswith(_WIDE_MARKS):
         raise NotTextError("it holds binary data, not text; if it is text, save it as UTF-8")
     try:
         text = data.decode("utf-8")
@@ -27,4 +28,4 @@ def decode(data: bytes) -> str:
         if match is None:
             raise NotTextError("its encoding is unknown; save it as UTF-8") from None
         text = str(match)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

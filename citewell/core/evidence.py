@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from citewell.core.document import sha256
+from citewell.core.names import TICKET_KEY
 
 
 class Value(BaseModel):
@@ -31,10 +32,11 @@ class Evidence(Value):
 
     @property
     def context(self) -> str:
-        """The title and the headings above the passage, without repeats."""
-        if self.heading.startswith(self.title):
-            return self.heading
-        return " > ".join(filter(None, (self.title, self.heading)))
+        """The title and the headings above the passage, without repeats, after a ticket's key."""
+        parts = (self.heading,) if self.heading.startswith(self.title) else (self.title, self.heading)
+        path = " > ".join(filter(None, parts))
+        lacks_key = TICKET_KEY.fullmatch(self.document_id) and self.document_id not in path
+        return f"{self.document_id}: {path}" if lacks_key else path
 
 
 class Hit(Evidence):

@@ -55,8 +55,12 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def tidied(question: str) -> str:
+    return well_formed(question).replace("\0", " ").replace("\xa0", " ").strip()
+
+
 def checked_question(question: str) -> str:
-    question = well_formed(question).replace("\0", " ").strip()
+    question = tidied(question)
     if not question:
         raise UsageError("The question is empty. Say what you want to know, in quotes.")
     if len(question) > MAX_QUESTION_CHARACTERS:

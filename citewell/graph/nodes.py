@@ -46,6 +46,7 @@ async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
 
 async def writer(state: State, runtime: Runtime[Context]) -> State:
     available = len({(call.step.question, key) for call in state["calls"] for key in call.evidence_ids})
+    available += bool(state["removed"])  # the reviewer's reasons earn the writer one more try
     if available == state["evidence_read"]:
         return {"drafts": None}
     runtime.stream_writer("Writing")

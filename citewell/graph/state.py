@@ -30,7 +30,7 @@ class State(TypedDict, total=False):
     steps: Sequence[Step]
     calls: Annotated[list[Call], operator.add]
     evidence: Annotated[dict[str, Evidence], union_by_id]
-    evidence_read: int  # how many (part, passage) pairs the writer has had
+    evidence_read: int  # how much the writer had to go on when it last wrote
     drafts: Sequence[Draft] | None  # None when a round found nothing new
     findings: Annotated[list[Finding], operator.add]
     removed: Annotated[list[RemovedClaim], operator.add]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 from citewell.core.document import OUTDATED
 from citewell.core.names import TICKET_KEY, graph_names
 
 _DATE_KEYS = ("updated", "updated_at", "last_updated", "modified", "date", "created", "created_at")
+_DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _RETIRED = r"outdated|out of date|superseded|deprecated|obsolete|archived|no longer (?:valid|current|maintained)"
 _SAYS_RETIRED = re.compile(
     rf"^[\W_]*(?:(?:note|warning|status)\W+)?(?:{_RETIRED})(?:[\W_]*$|[*_]*[.:!,]|\s+(?:by|on|in|since|as of)\b)"
@@ -19,12 +21,14 @@ _SAYS_RETIRED = re.compile(
 _MOST_MENTIONS = 300
 
 
-def stated_date(metadata: Mapping[str, Any]) -> str | None:
-    for key in _DATE_KEYS:
-        try:
-            return date.fromisoformat(str(metadata[key])[:10]).isoformat()
-        except (KeyError, ValueError):
-            continue
+def date_of(metadata: Mapping[str, Any], otherwise: date | None = None) -> str | None:
+    """The stated date. None if it is ambiguous, like 09/03/2026: no date is better than a wrong one."""
+    stated = next((str(metadata[key]).strip() for key in _DATE_KEYS if metadata.get(key)), None)
+    if stated is None:
+        return otherwise.isoformat() if otherwise else None
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            return datetime.strptime(stated[:10] if form.startswith("%Y") else stated, form).date().isoformat()
     return None
 
 

@@ -13,7 +13,7 @@ from citewell.core.errors import CitewellError
 from citewell.core.names import is_identifier
 from citewell.core.words import well_formed
 from citewell.ingest.code import split_code
-from citewell.ingest.describe import facets, keys_in, mentions, stated_date
+from citewell.ingest.describe import date_of, facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key, is_secret_file, language_of
 from citewell.ingest.markdown import MarkdownPage, read_markdown
 from citewell.ingest.records import SOURCE, holds_records, read_records
@@ -103,7 +103,7 @@ def _document(path: Path, text: str, language: str) -> Document:
         text=text,
         chunks=page.chunks,
         label=path.name,
-        updated=stated_date(page.front_matter) or date.fromtimestamp(path.stat().st_mtime).isoformat(),
+        updated=date_of(page.front_matter, otherwise=date.fromtimestamp(path.stat().st_mtime)),
         known_as=frozenset({str(path), path.name.casefold(), *names, *keys_in(path.stem, title)}),
         mentions=mentions(text, str(path)),
         **facets(page.front_matter, title, page.opening),

@@ -10,7 +10,7 @@ from citewell.core.document import Document, sha256
 from citewell.core.evidence import line_fragment
 from citewell.core.names import is_web_address
 from citewell.core.words import well_formed
-from citewell.ingest.describe import facets, keys_in, mentions, stated_date
+from citewell.ingest.describe import date_of, facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key
 from citewell.ingest.markdown import read_markdown
 
@@ -84,7 +84,7 @@ def _document(path: Path, number: int, native_id: str, record: dict[str, Any]) -
         ),
         text=text,
         label=native_id if keys and native_id not in title else "",
-        updated=stated_date(record),
+        updated=date_of(record),
         known_as=frozenset(keys | ({address} if is_web_address(address) else set())),
         mentions=mentions(f"{title}\n{text}", str(path)),
         **facets(record, title, body),

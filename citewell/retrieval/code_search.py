@@ -4,13 +4,14 @@ from citewell.core.access import Principal
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.errors import UsageError
 from citewell.core.evidence import Evidence, Hit, SearchResult, evidence_id, line_fragment, line_range
-from citewell.core.index import PassageIndex
+from citewell.core.index import PassageIndex, StoredFile
 from citewell.core.names import contains_literal
 from citewell.core.words import checked_question
 
 MAX_LINES = 400
 _MAX_CHARACTERS = 40_000
 _MOST_MATCHES = 500
+_MOST_FILES = 3
 
 
 class CodeSearch:
@@ -29,37 +30,42 @@ class CodeSearch:
     def read(self, principal: Principal, path: str, first: int, last: int | None) -> SearchResult:
         if last is not None and last < first:
             raise UsageError(f"The range ends at line {last}, before it starts at line {first}.")
-        files = self._index.files_named(principal, path, 3)
+        files = self._index.files_named(principal, path, _MOST_FILES + 1)
         if not files:
             return SearchResult(notes=(f"No ingested file is named '{path}'.",))
-        if len(files) > 1:
-            raise UsageError(
-                f"'{path}' fits several files, such as {files[0].path} and {files[1].path}. Give more of it."
-            )
-        file = files[0]
-        if first > len(file.lines):
-            raise UsageError(f"{file.path} has {len(file.lines)} lines, so it has no line {first}.")
-        wanted = min(last or len(file.lines), len(file.lines))
-        whole = "\n".join(file.lines[first - 1 : wanted])
-        text = "\n".join(whole[:_MAX_CHARACTERS].split("\n")[:MAX_LINES])
-        last = first + text.count("\n")
-        locator = line_range(first, last)
-        hit = Hit(
-            id=evidence_id(file.path, file.version, locator, text),
-            source=file.source,
-            document_id=file.path,
-            uri=file.uri + line_fragment(first, last),
-            title=file.title,
-            locator=locator,
-            text=text,
-            version=file.version,
-            language=file.language,
-            updated=file.updated,
-            tags=file.tags,
-            score=1.0,
+        long_enough = [file for file in files[:_MOST_FILES] if first <= len(file.lines)]
+        if not long_enough:
+            raise UsageError(f"{files[0].path} has {len(files[0].lines)} lines, so it has no line {first}.")
+        notes = [f"More than {_MOST_FILES} files are named '{path}'; give more of the path."] * (
+            len(files) > _MOST_FILES
         )
-        notes = () if text == whole else (f"Cut short at line {last} of the {wanted} asked for.",)
-        return SearchResult(hits=(hit,), notes=notes)
+        hits = []
+        for file in long_enough:
+            whole = "\n".join(file.lines[first - 1 : last])
+            hit = _lines_of(file, first, "\n".join(whole[:_MAX_CHARACTERS].split("\n")[:MAX_LINES]))
+            hits.append(hit)
+            if hit.text != whole:
+                notes.append(f"{file.path} was cut short at {hit.locator} of {len(file.lines)}.")
+        return SearchResult(hits=tuple(hits), notes=tuple(notes))
+
+
+def _lines_of(file: StoredFile, first: int, text: str) -> Hit:
+    last = first + text.count("\n")
+    locator = line_range(first, last)
+    return Hit(
+        id=evidence_id(file.path, file.version, locator, text),
+        source=file.source,
+        document_id=file.path,
+        uri=file.uri + line_fragment(first, last),
+        title=file.title,
+        locator=locator,
+        text=text,
+        version=file.version,
+        language=file.language,
+        updated=file.updated,
+        tags=file.tags,
+        score=1.0,
+    )
 
 
 def _score(evidence: Evidence, pattern: str) -> float:

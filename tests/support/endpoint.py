@@ -6,6 +6,7 @@ import socket
 import threading
 import zlib
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -36,7 +37,7 @@ class Request:
         return next(role for sign, role in signs.items() if sign in system)
 
     def label_of(self, text):
-        passages = re.findall(r'<passage id="(\w+)">(.*?)</passage>', self.prompt, re.DOTALL)
+        passages = re.findall(r'<passage id="(\w+)" .*?">(.*?)</passage>', self.prompt, re.DOTALL)
         return next(label for label, passage in passages if text in passage)
 
 
@@ -91,7 +92,8 @@ class Endpoint:
                 for name, value in reply.headers.items():
                     self.send_header(name.replace("_", "-"), value)
                 self.end_headers()
-                self.wfile.write(payload)
+                with suppress(ConnectionError):  # the client may have timed out
+                    self.wfile.write(payload)
 
             def log_message(self, *_):
                 pass
