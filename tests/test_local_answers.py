@@ -24,6 +24,7 @@ FILES = {
     "net_sales.sql": "with s as (select 1 as id)\nselect * from s\njoin raw.refunds using (id)\n",
     "tax.py": "def add_tax(net):\n    return net * 1.2\n",
     "tickets.jsonl": '{"id": "OPS-9", "title": "Tidy the SQL", "text": "Formatting only, with identical output.", "status": "done"}',
+    "plans.md": "# Plans\n\nThe tea club has the following plans.\n\nTable 1. Plans of the tea club\n\nThe tea club offers a monthly and a yearly plan.\n",
     "eur.md": "`net_rev_eur` is gross sales less refunds.\n",
 }
 
@@ -52,6 +53,7 @@ def company(tmp_path_factory):
         ("Which tables does net_sales read?", "In net_sales.sql:\njoin raw.refunds using (id)"),
         ("Where is add_tax defined?", "In tax.py > add_tax:\ndef add_tax(net):\n    return net * 1.2"),
         ("Did OPS-9 change any numbers?", "Formatting only, with identical output."),
+        ("What plans does the tea club have?", "The tea club offers a monthly and a yearly plan."),
         ("What depends on fct_sales?", "In ltv.sql:\nfrom fct_sales"),
     ],
 )

@@ -178,7 +178,8 @@ def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):
     assert "finance director" in said(citewell.ask(question))
     assert len(citewell._workspace.graph.neighbours(OWNER, ["fin-9"], [])) == 2
     (folder / "rule.md").unlink()
-    assert "moved or deleted" in citewell.ask(question).gaps[0]
+    stale = citewell.ask(question)
+    assert stale.status == "partial" and "moved or deleted" in stale.gaps[0]
     citewell.ingest(folder)
     answer = citewell.ask(question)
     assert answer.status == "not_found" and "director" not in answer.model_dump_json()

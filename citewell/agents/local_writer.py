@@ -24,6 +24,8 @@ _WORDS_A_PART = 100
 # In the reranker's log-odds.
 _ANSWERS = 2.5
 _BEHIND_THE_BEST = 1.5
+# Questions, captions, and lead-ins whose list is out of reach.
+_POINTS_ELSEWHERE = re.compile(r"[?:]$|^(?:Table|Figure) \d+[.:][^.]*$|\b(?:the following|as follows)\b[^.:\n]*\.$")
 # A record's bookkeeping fields repeat its title, so they match every question about it.
 _ASKS_FOR_FIELD = {
     "status": r"\b(?:status|state|open|closed|done|resolved|fixed|finished)\b",
@@ -120,7 +122,7 @@ def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
         return bool(re.search(_ASKS_FOR_FIELD[field[1]], ask.text, re.IGNORECASE))
     if re.match(r"In [^\n]*:\n\s*(?:from \S+ import|import) ", text):
         return "import" in stems(ask.text)
-    return bool(news) and not is_label and not text.endswith(("?", ":")) and len(text) < 1500
+    return bool(news) and not is_label and not _POINTS_ELSEWHERE.search(text) and len(text) < 1500
 
 
 def _best(excerpts: Sequence[_Excerpt], ask: Ask, most: int) -> list[_Excerpt]:

@@ -19,7 +19,7 @@ _TABLE_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”)*_]*\s+(?=[\"'“(*_`\[]*[^\W_a-z]|`|[a-z]+_\w)|(?<=[。！？])")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\.g|i\.e|vs|approx|incl|excl|no|nos|fig|mr|mrs|ms|dr|st|inc|ltd|jr|cf)|\b[a-z])\s?\.$",
+    r"(?:\b(?:e\.g|i\.e|vs|approx|incl|excl|no|nos|fig|mr|mrs|ms|dr|st|inc|bros|ltd|jr|cf)|\b[a-z])\s?\.$",
     re.IGNORECASE,
 )
 _IMAGE = re.compile(r"!\[[^\]]{0,300}\]\([^)]{0,1000}\)")

@@ -18,7 +18,7 @@ from citewell.core.access import Principal
 from citewell.core.answer import Answer, Turn
 from citewell.core.errors import UsageError
 from citewell.core.words import checked_question, well_formed
-from citewell.ingest.files import fingerprint
+from citewell.ingest.files import across_renames, fingerprint
 
 NO_DOCUMENTS = "There are no documents to search. Add some with `citewell ingest PATH`, or try `citewell demo`."
 
@@ -44,9 +44,9 @@ async def ask(
 
     sources = [*workspace.built_in_sources(principal), *sources]
     answer = await research(with_dates(question, today), turns, agents, sources, workspace.settings.answer, on_progress)
-    return answer.model_copy(
-        update={"question": question, "gaps": (*answer.gaps, *_stale_citations(workspace, answer))}
-    )
+    stale = tuple(_stale_citations(workspace, answer))
+    status = "partial" if stale else answer.status
+    return answer.model_copy(update={"question": question, "status": status, "gaps": (*answer.gaps, *stale)})
 
 
 def _turns(history: Sequence[Mapping[str, Any]]) -> list[Turn]:
@@ -63,7 +63,7 @@ def _stale_citations(workspace: Workspace, answer: Answer) -> Iterator[str]:
     paths = dict.fromkeys(os.path.normpath(url2pathname(address.path)) for address in addresses)
     for path, indexed in workspace.catalog.fingerprints(paths).items():
         try:
-            if fingerprint(Path(path)) != indexed:
+            if across_renames(fingerprint(Path(path))) != across_renames(indexed):
                 yield f"{path} was modified after it was indexed. Run `citewell ingest` on it again."
         except OSError:
             yield f"{path} was moved or deleted after it was indexed. Run `citewell ingest` on its folder again."

@@ -35,7 +35,7 @@ def fingerprint(path: Path) -> str:
 
 
 def across_renames(fingerprint: str) -> str:
-    """The part of a fingerprint that a rename leaves alone."""
+    """The part of a fingerprint that a rename, or a change of permissions, leaves alone."""
     return fingerprint.rpartition(":")[0]
 
 

@@ -31,10 +31,11 @@ class FileSync:
         self._roots: Mapping[str, Scope] = {}
 
     def run(self, paths: Sequence[Path], readers: Readers | None, collection: str | None) -> IngestReport:
-        named = [root for path in paths if (root := self._register(path, readers, collection))]
+        self._roots = self._writer.roots()
+        named = {root for path in paths if (root := self._register(path, readers, collection))}
         self._roots = self._writer.roots()
         # A path that was once named is kept current with its parent, even if the parent ignores it.
-        nested = [p for p in map(Path, self._roots) if any(map(p.is_relative_to, named)) and os.path.exists(p)]
+        nested = [p for p in map(Path, sorted(self._roots)) if named & {p, *p.parents} and _is_still_there(p)]
         found = {item.path: item for root in nested for item in scan(root, self._home)}
         stored = {path: state for root in named for path, state in self._writer.files_under(str(root)).items()}
         if readers is None:
@@ -56,7 +57,6 @@ class FileSync:
         except (OSError, RuntimeError, ValueError) as error:
             self._fail(path, f"{reason_for(error)}; check the path")
             return None
-        self._roots = self._writer.roots()
         scope = self._scope_of(root)
         scope = replace(scope, readers=readers or scope.readers, collection=collection or scope.collection)
         self._rescoped |= self._writer.register_root(str(root), scope, readers, collection)
@@ -64,7 +64,7 @@ class FileSync:
 
     def _follow_renames(self, found: Mapping[Path, Found], stored: Mapping[str, _Stored]) -> None:
         """A renamed folder keeps its own readers. Otherwise it would take its parent's, and open up."""
-        gone = [root for root in map(Path, self._roots) if not os.path.exists(root)]
+        gone = [root for root in map(Path, self._roots) if not _is_still_there(root)]
         new = (path for path, item in found.items() if item.kind == "file" and str(path) not in stored)
         arrived = {across_renames(fingerprint(path)): path for path in new if os.path.exists(path)} if gone else {}
         for old, (old_fingerprint, _) in stored.items():
@@ -144,3 +144,8 @@ class FileSync:
 
     def _fail(self, path: Path, reason: str) -> None:
         self._report.failed.append(Problem(path=well_formed(str(path)), reason=reason))
+
+
+def _is_still_there(root: Path) -> bool:
+    """False too if a link has taken its place, which could lead anywhere."""
+    return os.path.exists(root) and os.path.realpath(root) == str(root)
