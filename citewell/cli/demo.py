@@ -7,7 +7,7 @@ from citewell.core.errors import CitewellError
 
 
 def demo(model: Model = None, base_url: BaseUrl = None, as_json: Json = False, home: Home = None) -> None:
-    """Answer a question about a sample company, kept apart from your own documents."""
+    """Answer a question about a sample company. Your own documents are not touched."""
     from citewell.app.demo import prepare_demo
     from citewell.cli.answers import report
     from citewell.cli.terminal import plain, progress_bars, show, spinner, warn
