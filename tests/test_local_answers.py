@@ -62,6 +62,11 @@ def test_the_answer_is_the_statement_that_answers_not_its_chunk(company, questio
     assert (answer.status, said(answer)) == ("answered", expected)
 
 
+def test_a_ticket_does_not_answer_for_something_it_only_leads_to(company):
+    answer = company.ask("What was OPS-9 about, and what is the budget of that project?")
+    assert (answer.status, said(answer)) == ("partial", "Formatting only, with identical output.")
+
+
 def test_why_brings_the_cause_along_with_the_event(company):
     answer = company.ask("Why did signups drop on 3 May 2026?")
     assert "because a pattern was wrong" in said(answer) and names(answer) == ["incident.md"]

@@ -17,6 +17,7 @@ from citewell.core.names import literals
             "Why did churn rise, which job builds x_y, and who owns it?",
             ["Why did churn rise?", "which job builds x_y?", "who owns x_y?"],
         ),
+        ("What is OPS-9 and who did that ticket?", ["What is OPS-9?", "who did OPS-9?"]),
         ("How do refunds and returns differ?", None),
         ("For EU orders, what is the VAT rate?", None),
         ("When and why did churn rise?", None),

@@ -9,7 +9,7 @@ from functools import cached_property
 from citewell.agents.dates import days_named
 from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
-from citewell.core.names import contains_literal, literals, refers_to
+from citewell.core.names import TICKET_KEY, contains_literal, literals, refers_to
 from citewell.core.words import stems
 
 
@@ -68,7 +68,12 @@ class Ask:
 
     @property
     def wants_explanation(self) -> bool:
-        return bool(_EXPLANATION.search(self.text))
+        return bool(_EXPLANATION.search(self.text)) or self._wants_summary
+
+    @property
+    def _wants_summary(self) -> bool:
+        """Nothing but a ticket's key, as in "what was OPS-9 about?"."""
+        return bool(TICKET_KEY.search(self.text)) and not stems(TICKET_KEY.sub("", self.text))
 
     @property
     def wants_uses_of(self) -> str | None:
@@ -138,7 +143,10 @@ class Ask:
         """A record or definition answers a question that names it. Else manuals beat changelogs, code and tests."""
         if evidence.language in (*PROSE_LANGUAGES, "yaml"):
             if evidence.document_id.casefold() in map(str.casefold, self.literals):
-                return 4.0
+                # In "who owns that policy (OPS-9)?" the record is only the setting, not the thing asked about.
+                if self.text.casefold().endswith(f"({evidence.document_id.casefold()})?"):
+                    return -4.0
+                return 4.0 + 4.0 * (self._wants_summary and evidence.text.startswith(text[:20]))
             return -2.5 * bool(_CHANGELOG.match(evidence.title) and not _ABOUT_CHANGE.search(self.text))
         bias = -2.0 * (is_test(evidence) and "test" not in stems(self.text))
         defined = [name for name in self.literals if contains_literal(evidence.context, name)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from citewell.agents.roles import Part
 from citewell.core.answer import Turn
-from citewell.core.names import literals
+from citewell.core.names import TICKET_KEY, literals
 from citewell.core.words import STOP_WORDS, content_words, stems
 
 MOST_PARTS = 5
@@ -29,6 +29,7 @@ _POINTER = re.compile(
     r"|\bth(?:at|is|ose|ese) (?!week|month|year)\w+\W*$",
     re.IGNORECASE,
 )
+_THAT_TICKET = re.compile(r"\bth(?:at|is|e) (?:ticket|issue|bug|task|change)\b", re.IGNORECASE)
 _ELLIPSIS = re.compile(
     r"\W*(?:(?:and\s+)?(?:what|how) about|and(?: for)?|same for|i meant?)\s+(.+)", re.IGNORECASE | re.DOTALL
 )
@@ -94,6 +95,8 @@ def _standalone(text: str, earlier: str) -> str:
         return _about(text, subject)
     if literals(text):
         return text
+    if TICKET_KEY.fullmatch(subject) and _THAT_TICKET.search(text):
+        return _THAT_TICKET.sub(subject, text, 1)
     # A pronoun among many words of content has its subject within this text, and "he" needs a name.
     pronoun = _PRONOUN.search(text)
     if pronoun and len(content_words(text[: pronoun.start()])) <= 2 and len(content_words(text)) <= 6:
