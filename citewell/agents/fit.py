@@ -108,7 +108,7 @@ class Ask:
 
     def weights(self, passages: Sequence[Evidence]) -> dict[str, float]:
         """The question's words, each the weightier the fewer of these passages hold it."""
-        held = [stems(f"{passage.context} {passage.text}") for passage in passages]
+        held = [stems(passage.in_context) for passage in passages]
         return {word: math.log(1 + (len(held) + 1) / (1 + sum(word in h for h in held))) for word in stems(self.text)}
 
     def coverage(self, weights: Mapping[str, float], text: str) -> float:

@@ -69,11 +69,9 @@ class LocalWriter:
         """What could be quoted in answer, best first."""
         passages = [passage for passage in passages if ask.is_about(passage)]
         weights = ask.weights(passages)
-        relevance = self._reranker.relevance(ask.text, [f"{p.context}\n{p.text}" for p in passages])
+        relevance = self._reranker.relevance(ask.text, [p.in_context for p in passages])
         scored = dict(zip(passages, relevance, strict=True))
-        read = sorted(
-            passages, key=lambda p: ask.staleness(p) - scored[p] - 6 * ask.coverage(weights, f"{p.context} {p.text}")
-        )
+        read = sorted(passages, key=lambda p: ask.staleness(p) - scored[p] - 6 * ask.coverage(weights, p.in_context))
         spans = {
             (passage, *span): None
             for passage in read[:_PASSAGES_READ]
@@ -106,7 +104,7 @@ def _passages_for(brief: Brief, part: Part) -> list[Evidence]:
     own = dict.fromkeys(key for call in brief.calls if call.step.question == part.text for key in call.evidence_ids)
     asked = stems(part.text)
     others = [evidence for key, evidence in brief.evidence.items() if key not in own]
-    others.sort(key=lambda evidence: -len(asked & stems(f"{evidence.context} {evidence.text}")))
+    others.sort(key=lambda evidence: -len(asked & stems(evidence.in_context)))
     return [*(brief.evidence[key] for key in own), *others[:_OTHER_PASSAGES]]
 
 

@@ -36,7 +36,7 @@ async def ask(
     sources = workspace.configured_sources(principal)
     if not sources and not workspace.catalog.has_documents(principal):
         return Answer(question=question, status="not_found", gaps=(NO_DOCUMENTS,), trace_id=uuid.uuid4().hex)
-    agents = workspace.agents
+    agents = workspace.agents  # first, so that a missing key is reported before models load
     on_progress("Loading models")
     await asyncio.to_thread(workspace.warm_up, principal)
 

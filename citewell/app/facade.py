@@ -16,7 +16,6 @@ from citewell.core.errors import UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.words import checked_question, well_formed
 from citewell.ingest.report import IngestReport, Progress
-from citewell.settings import load_settings, resolve_home
 
 Result = TypeVar("Result")
 MAX_HITS = 1000
@@ -35,8 +34,7 @@ class Citewell:
         model: str | None = None,
         base_url: str | None = None,
     ) -> None:
-        path = resolve_home(home)
-        self._workspace = Workspace(path, load_settings(path, model, base_url))
+        self._workspace = Workspace(home, model, base_url)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._starting = threading.Lock()
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
 from citewell.servers.transport import serve_http
-from citewell.settings import load_settings, resolve_home
 
 
 def serve(
@@ -20,6 +19,5 @@ def serve(
     on_listening: Callable[[str], None],
 ) -> None:
     """Serves until stopped: over stdio, or over HTTP if `port` is given."""
-    path = resolve_home(home)
-    server = Workspace(path, load_settings(path, model, base_url)).server(name, principal_named(reader))
+    server = Workspace(home, model, base_url).server(name, principal_named(reader))
     asyncio.run(server.run_stdio_async() if port is None else serve_http(server, port, on_listening))

@@ -1,10 +1,10 @@
 """One home's parts, chosen from its settings and built on first use."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from citewell.core.models import ChatModel, Embedder
 from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
 from citewell.retrieval.code_search import CodeSearch
 from citewell.retrieval.domain_search import DomainSearch
-from citewell.settings import Settings
+from citewell.settings import load_settings, resolve_home
 from citewell.stores.catalog import SqliteCatalog
 from citewell.stores.database import Database
 from citewell.stores.index import SqliteIndex
@@ -33,12 +33,12 @@ SERVERS = ("domain-search", "code")
 class Workspace:
     """MCP, LangGraph and the OpenAI SDK take seconds to import, so each is imported where it is needed."""
 
-    def __init__(self, home: Path, settings: Settings) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None, model: str | None, base_url: str | None) -> None:
+        self.home = resolve_home(home)
+        self.settings = settings = load_settings(self.home, model, base_url)
         if taken := set(SERVERS) & set(settings.sources):
             raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
-        self.home = home
-        self.settings = settings
-        self.database = Database(home / "citewell.db")
+        self.database = Database(self.home / "citewell.db")
         self.catalog = SqliteCatalog(self.database)
         self.index = SqliteIndex(self.database)
         self.graph = ArcadeLinkGraph(self.database)

@@ -36,7 +36,7 @@ def ingest(
         with progress_bars() as progress:
             report = citewell.ingest(
                 *paths or (),
-                readers=None if readers is None else readers.split(","),
+                readers=readers,
                 collection=collection,
                 wait=not no_wait,
                 reembed=reembed,

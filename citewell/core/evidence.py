@@ -38,6 +38,11 @@ class Evidence(Value):
         lacks_key = TICKET_KEY.fullmatch(self.document_id) and self.document_id not in path
         return f"{self.document_id}: {path}" if lacks_key else path
 
+    @property
+    def in_context(self) -> str:
+        """The passage as it is scored. Search and the writer share it, and so share the reranker's cache."""
+        return f"{self.context}\n{self.text}"
+
 
 class Hit(Evidence):
     score: float

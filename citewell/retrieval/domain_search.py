@@ -106,7 +106,7 @@ class DomainSearch:
             pool.setdefault(passage.body, passage)
         for passage in related:
             ranks[passage.body] = min(ranks.get(passage.body, _EXPANSION_RANK), _EXPANSION_RANK)
-        texts = [f"{passage.evidence.context}\n{passage.evidence.text}" for passage in pool.values()]
+        texts = [passage.evidence.in_context for passage in pool.values()]
         relevance = dict(zip(pool, self._reranker.relevance(question, texts), strict=True))
         floor = min(relevance.values(), default=0.0)
         rest = [passage for passage in fused if passage.body not in pool][: 2 * limit]
