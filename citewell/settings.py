@@ -25,6 +25,7 @@ def _web_address(url: str) -> str:
 
 Url = Annotated[str, AfterValidator(_web_address)]
 Name = Annotated[str, Field(min_length=1)]
+Key = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -106,12 +107,32 @@ class SourceSettings(Section):
         return self
 
 
+class DatabaseSettings(Section):
+    path: Name | None = None  # a DuckDB or SQLite file, or a folder of Parquet or CSV files; relative to the home
+    url_env: Name | None = None  # the variable that holds a postgresql:// URL
+    readers: list[Name] = []
+    max_rows: int = Field(default=1000, ge=1, le=100_000)
+    timeout_seconds: Seconds = 30
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.path is None) == (self.url_env is None):
+            raise ValueError("give either path or url_env")
+        return self
+
+
+class LineageSettings(Section):
+    lookback_days: int = Field(default=7, ge=0, le=366)
+
+
 class Settings(Section):
     model: ChatSettings = ChatSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     retrieval: RetrievalSettings = RetrievalSettings()
     answer: AnswerSettings = AnswerSettings()
-    sources: dict[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")], SourceSettings] = {}
+    lineage: LineageSettings = LineageSettings()
+    sources: dict[Key, SourceSettings] = {}
+    databases: dict[Key, DatabaseSettings] = {}
 
 
 def resolve_home(home: str | os.PathLike[str] | None) -> Path:
@@ -155,8 +176,9 @@ def _first_problem(error: ValidationError) -> str:
 
 def _section_at(location: list[str]) -> type[BaseModel]:
     section: Any = Settings
-    if location[:1] == ["sources"]:
-        section, location = SourceSettings, location[2:]
+    named = {"sources": SourceSettings, "databases": DatabaseSettings}
+    if location and location[0] in named:
+        section, location = named[location[0]], location[2:]
     for name in location:
         section = section.model_fields[name].annotation
     return section  # type: ignore[no-any-return]

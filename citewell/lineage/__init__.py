@@ -1,0 +1,1 @@
+"""Where data comes from and goes, and how that changed over time."""

@@ -1,0 +1,1 @@
+"""Files that state lineage or meaning outright: dbt properties and artifacts, glossaries and run events."""

@@ -1,0 +1,1 @@
+"""What SQL reads and writes, and how two versions of it differ."""

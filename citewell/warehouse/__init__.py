@@ -1,0 +1,1 @@
+"""Live, read-only SQL over databases and folders of data files."""
