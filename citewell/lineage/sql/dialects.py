@@ -47,13 +47,14 @@ _FALLBACKS = (
 )
 _TRIES_AFTER_A_NAMED_DIALECT = 6
 _SIGNS = {
-    "snowflake": r"\b(?:iff|flatten|object_construct|zeroifnull|div0|try_to_\w+)\s*\(|\b(?:transient|timestamp_[nl]tz)\b"
-    r"|::\s*(?:variant|number|string)\b",
+    "snowflake": r"\b(?:iff|flatten|object_construct|zeroifnull|div0|try_to_\w+)\s*\("
+    r"|\b(?:transient|timestamp_[nl]tz)\b|::\s*(?:variant|number|string)\b",
     "bigquery": r"`[\w-]+\.[\w.*-]+`|\b(?:safe_cast|safe_divide|countif|generate_date_array|timestamp_sub|offset)\("
     r"|\b(?:u?int64|float64|_table_suffix|_partitiontime)\b|\* except\s*\(|\b(?:struct|array)<|\bin unnest\(|^#",
     "tsql": r"^[ \t]*go[ \t\r]*$|\b(?:from|join|into|table|update)\s+(?:\[|#\w)|\bdbo\b|\bnolock\b|\bdeclare\s+@"
     r"|\bset nocount\b|\b(?:cross|outer) apply\b|\bnvarchar\b|\bselect\s+top\b",
-    "databricks": r"\blateral view\b|\busing (?:delta|parquet)\b|\b(?:collect_list|collect_set|explode)\(|\bstored as\b",
+    "databricks": r"\blateral view\b|\busing (?:delta|parquet)\b|\b(?:collect_list|collect_set|explode)\("
+    r"|\bstored as\b",
     "duckdb": r"\bread_(?:parquet|csv|json)\w*\(|\b(?:list_\w+|struct_pack)\(",
     "postgres": r"\b(?:plpgsql|jsonb\w*|bigserial|on conflict|distinct on)\b|::\s*(?:text|regclass)\b",
     "redshift": r"\b(?:distkey|sortkey|diststyle|no schema binding)\b",

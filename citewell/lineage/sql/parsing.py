@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
 from typing import Literal
 
 import sqlglot
@@ -45,7 +46,8 @@ class Statement:
     role: Role
     dialect: str  # empty if nothing shows which it is
     tree: exp.Expr | None = None  # for a definition, its value
-    defines: str = ""  # a variable, or a function as "name()"
+    text: str = ""  # what the tree was parsed from
+    defines: tuple[str, ...] = ()  # variables, or a function as "name()"
     problem: str = ""
     unparsed: Tokens = ()  # options that the tree leaves out
 
@@ -128,7 +130,7 @@ def _with_tree(statement: Statement, order: tuple[str, ...]) -> Statement:
                 continue
             if isinstance(tree, _STATEMENTS + _OTHER_STATEMENTS):
                 shown = statement.dialect if dialect == order[0] else dialect
-                return replace(statement, tree=tree, dialect=shown, unparsed=unparsed)
+                return replace(statement, tree=tree, text=parsable_text(kept), dialect=shown, unparsed=unparsed)
     if tokens[0].key == "alter" and not _TABLE_CHANGES & {token.key for token in tokens}:
         return replace(statement, role="control")
     return replace(statement, problem=f"could not parse {opening_words(tokens)}{_cause(errors)}")
@@ -167,13 +169,18 @@ def _with_value(statement: Statement, order: tuple[str, ...]) -> Statement:
     tokens = statement.tokens
     if created_kind(tokens):
         name = next((tokens[place - 1].text for place, key in outermost(tokens) if key == "("), "")
-        return replace(statement, defines=name.strip('`"').rpartition(".")[2].lower() + "()")
+        return replace(statement, defines=(name.strip('`"').rpartition(".")[2].lower() + "()",))
     named = tokens[1:] if tokens[0].key in ("declare", "set", "let") else tokens
-    statement = replace(statement, defines=next((token.key for token in named if token.kind == "word"), ""))
+    listed = takewhile(lambda token: token.key not in ("=", ":=", "default", "<", "table"), named)
+    names = [
+        token.key for before, token in pairwise([tokens[0], *listed]) if before is tokens[0] or before.key in ("(", ",")
+    ]
+    statement = replace(statement, defines=tuple(name for name in names if name.lstrip("@").isidentifier()))
     if not {"select", "from"} <= {token.key for token in tokens}:
         return statement
     start = next((place + 1 for place, key in outermost(tokens) if key in ("=", ":=", "default")), len(tokens))
     for dialect in order:
         with suppress(Exception):
-            return replace(statement, tree=sqlglot.parse_one(f"select {parsable_text(tokens[start:])}", dialect))
+            text = f"select {parsable_text(tokens[start:])}"
+            return replace(statement, tree=sqlglot.parse_one(text, dialect), text=text)
     return replace(statement, problem=f"could not parse {opening_words(tokens)}")

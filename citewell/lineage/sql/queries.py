@@ -13,6 +13,8 @@ from citewell.lineage.sql.sources import SourceReader, column_names
 _WITHOUT_LATERAL_ALIASES = {"bigquery", "postgres", "tsql", "fabric", "mysql", "oracle", "trino", "presto", "athena"}
 _RECURSIVE_WITHOUT_SAYING = {"", "snowflake", "tsql", "fabric", "oracle", "sqlite"}
 _MOST_RECURSION_ROUNDS = 12
+_MOST_COLUMNS = 2000
+_OTHER_CLAUSES = ("kind", "pivots", "settings", "for_")
 _ROW_MULTIPLIERS = (exp.Explode, exp.Unnest, exp.Inline, exp.ExplodingGenerateSeries)
 
 
@@ -109,15 +111,16 @@ class Resolver(SourceReader):
         output = self._projection(select, scope, sees_aliases)
         for clause in ("prewhere", "where"):
             rows += self.condition(arguments.get(clause), scope)
-        scope.aliases = {item.alias.lower(): output.named[_output_name(item, 0)] for item in _aliased(select)}
+        scope.aliases = {item.alias.lower(): output.named[output_name(item, 0)] for item in _aliased(select)}
         rows += self._grouping(select, output, scope)
         for clause in ("having", "qualify"):
             rows += self.condition(arguments.get(clause), scope)
         for clause in ("connect", "sample"):
             if arguments.get(clause):
                 rows.append(self.value(arguments[clause], scope).used_as("filter"))
+        rows += [Trail(digest=fingerprint(arguments[key])) for key in _OTHER_CLAUSES if arguments.get(key)]
         rows += [
-            output.named[_output_name(item, place)].used_as("filter")
+            output.named[output_name(item, place)].used_as("filter")
             for place, item in enumerate(select.expressions)
             if isinstance(item.unalias(), _ROW_MULTIPLIERS)
         ]
@@ -144,7 +147,7 @@ class Resolver(SourceReader):
             elif isinstance(item, exp.Aliases):
                 fields += [Field(plain_name(alias), self.value(item.this, scope)) for alias in item.aliases]
             else:
-                fields.append(Field(_output_name(item, place), self.value(item.unalias(), scope)))
+                fields.append(Field(output_name(item, place), self.value(item.unalias(), scope)))
                 if sees_aliases and isinstance(item, exp.Alias):
                     scope.aliases[fields[-1].name] = fields[-1].trail
         excluded = {plain_name(column) for column in select.args.get("exclude") or ()}
@@ -183,7 +186,7 @@ class Resolver(SourceReader):
                 keys += [self._key(key, output, scope) for key in group.args.get(kind) or ()]
             if group.args.get("all") and not keys:
                 aggregates = {
-                    _output_name(item, place) for place, item in enumerate(select.expressions) if _aggregates(item)
+                    output_name(item, place) for place, item in enumerate(select.expressions) if _aggregates(item)
                 }
                 keys = [trail for name, trail in output.fields if name not in aggregates and trail.marks]
                 keys += [rest.trail for rest in output.rests]
@@ -205,8 +208,8 @@ class Resolver(SourceReader):
             return combined((self._key(key, output, scope) for key in node.expressions), node.key)
         if not (isinstance(node, exp.Literal) and node.is_int):
             return self.value(node, scope)
-        trail = output.renamed([""] * min(max(int(node.name), 1), len(output.fields) + 1)).fields
-        trail = trail[min(max(int(node.name), 1), len(trail)) - 1].trail
+        position = min(max(int(node.name), 1), _MOST_COLUMNS)
+        trail = output.renamed([""] * position).fields[position - 1].trail
         scope.context.digests[id(node)] = trail.digest
         return trail
 
@@ -247,11 +250,7 @@ class Resolver(SourceReader):
         return result
 
 
-def output_names(select: exp.Select) -> list[str]:
-    return [_output_name(item, place) for place, item in enumerate(select.expressions)]
-
-
-def _output_name(item: exp.Expr, place: int) -> str:
+def output_name(item: exp.Expr, place: int) -> str:
     if isinstance(item, exp.Alias):
         return plain_name(item.args["alias"])
     while isinstance(item, exp.Cast | exp.Paren):

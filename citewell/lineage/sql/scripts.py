@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from citewell.lineage.sql.parsing import Statement, opening_words
+from citewell.lineage.sql.parsing import Parsed, Statement, opening_words
 from citewell.lineage.sql.relations import Field, Relation, Rest, Trail, combined, stacked, table_relation
 from citewell.lineage.sql.salvage import salvage
 from citewell.lineage.sql.scopes import Context
+from citewell.lineage.sql.tokens import spelling
 from citewell.lineage.sql.writes import Write, writes_of
 
+_ALTERNATIVES = ("else", "elseif", "elsif", "when", "exception")
 _NOT_FOLLOWED = "The statement could not be followed, so its columns are not known and tables may be missing."
 
 
@@ -21,6 +23,10 @@ class Step:
     reads: tuple[str, ...] = ()  # the real tables behind those
     problem: str = ""
 
+    @property
+    def target(self) -> str | None:
+        return self.writes[0].target if self.writes else None
+
 
 @dataclass
 class Follower:
@@ -31,8 +37,12 @@ class Follower:
     created: set[str] = field(default_factory=set)
     temporary: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with the real tables behind it
     variables: dict[str, Trail] = field(default_factory=dict)
+    in_alternative: bool = False  # as in an ELSE, where a table may keep what the other branch gave it
 
-    def follow(self, statement: Statement) -> Step:
+    def follow_all(self, script: Parsed) -> list[Step]:
+        return [self._follow(statement) for statement in script.statements]
+
+    def _follow(self, statement: Statement) -> Step:
         context = self._context(statement)
         problem = statement.problem
         writes: list[Write] = []
@@ -51,7 +61,10 @@ class Follower:
             writes, names = self._salvaged(statement)
         reads = tuple(dict.fromkeys(table for name in names for table in self._behind(name)))
         if statement.defines:
-            self._define(statement)
+            inputs = self._text_digest(statement, names)
+            self.variables.update({name: Trail(digest=hash((name, inputs))) for name in statement.defines})
+        if statement.role == "control" and (word := statement.tokens[0].key) in (*_ALTERNATIVES, "end"):
+            self.in_alternative = word != "end"
         writes = [self._remember(write, reads) for write in writes]
         return Step(statement, context, tuple(writes), names, reads, problem)
 
@@ -77,33 +90,33 @@ class Follower:
 
     def _salvaged(self, statement: Statement) -> tuple[list[Write], tuple[str, ...]]:
         found = salvage(statement.tokens)
-        unknown = Trail(digest=_text_digest(statement)).doubting(_NOT_FOLLOWED)
+        unknown = Trail(digest=self._text_digest(statement, found.reads)).doubting(_NOT_FOLLOWED)
         rows = combined([unknown, *(self.table(name).rows for name in found.reads)])
         write = Write(found.target, found.verb, Relation(rests=(Rest((), unknown),), rows=rows), found.temporary)
         return [write] if found.target or found.reads else [], found.reads
 
-    def _define(self, statement: Statement) -> None:
+    def _text_digest(self, statement: Statement, reads: Sequence[str]) -> int:
+        """For a statement that is not resolved: its words, and everything that they might stand for."""
         mentioned = {key for token in statement.tokens for key in (token.key, f"{token.key}()")}
-        inputs = [trail.digest for name, trail in self.variables.items() if name in mentioned]
-        self.variables[statement.defines] = Trail(digest=hash((_text_digest(statement), *inputs)))
+        inputs = [trail for name, trail in self.variables.items() if name in mentioned]
+        inputs += [trail for table in map(self.table, reads) for trail in (table.rows, table.whole_row())]
+        return combined(inputs, spelling(statement.tokens)).digest
 
     def _remember(self, write: Write, reads: tuple[str, ...]) -> Write:
         if (name := write.target) is None:
             return write
         earlier = self.contents.get(name)
-        if write.verb == "create" and not (write.keeps_existing and (earlier or name in self.schemas)):
+        may_keep = (write.keeps_existing and (earlier or name in self.schemas)) or (earlier and self.in_alternative)
+        if write.verb == "create" and not may_keep:
             earlier = None
             self.created.add(name)
             self.temporary.pop(name, None)
-        self.contents[name] = _after(write, earlier) if earlier else write.relation
+        first = replace(write.relation, rows=write.relation.rows.shifted(hash(write.verb) * (write.verb != "create")))
+        self.contents[name] = _after(write, earlier) if earlier else first
         if write.temporary or name in self.temporary or name.startswith(("#", "@")):
             self.temporary[name] = tuple(dict.fromkeys(self.temporary.get(name, ()) + reads))
             return replace(write, temporary=True)
         return write
-
-
-def _text_digest(statement: Statement) -> int:
-    return hash(tuple(token.key or token.text for token in statement.tokens))
 
 
 def _after(write: Write, earlier: Relation) -> Relation:

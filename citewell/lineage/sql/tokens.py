@@ -62,6 +62,16 @@ def keys_at(tokens: Sequence[Token], start: int, count: int) -> tuple[str, ...]:
     return keys + ("",) * (count - len(keys))
 
 
+def spelling(tokens: Sequence[Token]) -> tuple[str, ...]:
+    """Each token in lower case, unless its case may matter: quoted text, placeholders, and keys in a JSON path."""
+    words, in_path = [], False
+    for place, token in enumerate(tokens):
+        previous = tokens[place - 1].key if place else ""
+        in_path = previous == ":" or (in_path and (previous in (".", "[") or token.key in (".", "[", "]")))
+        words.append(token.text if in_path or has_placeholder(token.text) else token.key or token.text)
+    return tuple(words)
+
+
 def parsable_text(tokens: Sequence[Token]) -> str:
     """The tokens without comments, and with a plain name standing in for each placeholder."""
     pieces, previous_end = [], tokens[0].start

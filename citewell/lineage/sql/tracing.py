@@ -20,8 +20,7 @@ def trace(sql: str, dialect: str = "", schemas: Mapping[str, Sequence[str]] = Ma
     """
     with quietly():
         parsed = parse(sql, dialect)
-        follower = Follower(schemas)
-        steps = [follower.follow(statement) for statement in parsed.statements]
+        steps = Follower(schemas).follow_all(parsed)
     flows = tuple(_flow(write, step) for step in steps for write in step.writes if not write.temporary)
     problems = tuple(f"line {step.statement.lines[0]}: {step.problem}" for step in steps if step.problem)
     return Script(flows, parsed.dialect, problems)
