@@ -25,12 +25,13 @@ _KINDS: dict[str, Literal["model", "seed", "snapshot", "source"]] = {
 }
 
 
-def artifact_kind(text: str) -> Literal["manifest", "catalog"] | None:
+def artifact_kind(stem: str, text: str) -> Literal["manifest", "catalog"] | None:
     if not (first := _FIRST_KEY.match(text)):
         return None
     # dbt writes its metadata first, but a tool that sorts keys moves it.
     found = _SCHEMA.search(text, 0, _OPENING if first[1] == "metadata" else len(text))
-    return None if not found else "manifest" if found[1] == "manifest" else "catalog" if found[1] == "catalog" else None
+    name = found[1] if found else stem.lower() if '"dbt_' in text[:_OPENING] else ""
+    return "manifest" if name == "manifest" else "catalog" if name == "catalog" else None
 
 
 def read_manifest(text: str) -> Declared:

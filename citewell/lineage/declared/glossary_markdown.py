@@ -31,6 +31,8 @@ _NO_TERM = re.compile(
     r"(?i)(?:\w|\w ?[-–] ?\w|(?:table of )?contents|index|introduction|overview|about\b.*|how to\b.*|purpose"
     r"|contributing|change ?log|further reading|.*\?|.* terms)"
 )
+_SQL_ROLES = frozenset({"table", "column", "measure", "time", "filter"})
+_SENTENCE = re.compile(r"[A-Z][^`_=(]*\.")
 _LONGEST_NAME = 8  # words
 
 
@@ -49,9 +51,10 @@ def looks_like_markdown_glossary(stem: str, text: str) -> bool:
 def read_markdown_glossary(stem: str, text: str) -> Declared:
     page = _Page(is_glossary=may_name_glossary(stem) or may_name_glossary(front_matter_title(text)))
     blocks = blocks_of(text)
+    has_title = sum(isinstance(block, Heading) and block.level == 1 for block in blocks) == 1
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
-            page.heading(block, is_title=block.level == 1 and position == 0)
+            page.heading(block, is_title=has_title and block.level == 1)
         elif isinstance(block, Table):
             page.table(block)
         elif page.scope is not None:
@@ -84,7 +87,7 @@ class _Draft:
         synonyms = [("synonym", re.sub(r"\s+or\s+", ", ", found)) for found in _SYNONYM_SENTENCE.findall(definition)]
         if self.is_group or not (definition or self.fields):
             return None
-        fields = [("term", self.name.replace("`", "")), ("definition", definition), *self.fields, *synonyms]
+        fields = [("term", self.name), ("definition", definition), *self.fields, *synonyms]
         return term_of(fields, (self.first, self.last))
 
 
@@ -155,6 +158,8 @@ class _Page:
         is_sibling = item is not None and line.starts_block and 0 < line.depth <= item.depth
         holder = None if is_sibling else item or self._section
         role = role_of(name) if name else ""
+        if role in _SQL_ROLES and is_marked and line.starts_block and _SENTENCE.fullmatch(text) and not self._section:
+            holder = None  # a term that happens to be called Table or Filter
         if holder and (role not in ("", "term", "name", "metric") or _ASIDE.fullmatch(name)):
             holder.add(role, plain(text) if role else line.text, line.line)
             holder.open_role = "" if text else role

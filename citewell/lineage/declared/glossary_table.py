@@ -9,13 +9,12 @@ from itertools import islice
 from citewell.lineage.declarations import Declared, Lines, TermFacts
 from citewell.lineage.declared.entries import problem
 from citewell.lineage.declared.glossary_titles import may_name_glossary, surely_names_glossary
-from citewell.lineage.declared.term_fields import NAMING_ROLES, role_of, term_of
+from citewell.lineage.declared.term_fields import DEFINING_ROLES, NAMING_ROLES, role_of, term_of
 
 Row = tuple[Lines, list[str]]
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
 _OPENING = 8000
-_DEFINING = frozenset({"definition", "description", "expansion"})
 _DEFINING_WORD = re.compile(r"(?i)def|desc|mean|expla|expan|stands|short.for|(?:full|long).?(?:name|form)|summary")
 
 
@@ -29,9 +28,9 @@ def header_roles(cells: Sequence[str], is_announced: bool) -> list[str] | None:
     if not is_announced:
         is_defined = "definition" in known and bool(known & {"term", "acronym", "metric"})
         is_mostly_known = 3 * sum(map(bool, filled)) > 2 * len(filled)
-        is_described = filled[0] in ("term", "acronym") and bool(known & _DEFINING) and is_mostly_known
+        is_described = filled[0] in ("term", "acronym") and bool(known & DEFINING_ROLES) and is_mostly_known
         return roles if is_defined or is_described else None
-    if known & _DEFINING and not known & set(NAMING_ROLES) - {"expansion", "column"} and not filled[0]:
+    if known & DEFINING_ROLES and not known & set(NAMING_ROLES) - {"expansion", "column"} and not filled[0]:
         first = next(position for position, cell in enumerate(cells) if cell.strip())
         if "column" not in known and not re.fullmatch(r"(?i)#|id|no\.?", cells[first].strip()):
             roles[first] = "term"
@@ -44,12 +43,13 @@ def row_terms(roles: list[str], rows: Sequence[Row], problems: list[str]) -> Ite
         filled = [cell for cell in cells if cell.strip()]
         if not filled or [role_of(cell) for cell in cells[: len(roles)]] == roles:
             continue
-        if term := term_of(zip(roles, cells, strict=False), lines):
+        fields = list(zip(roles, cells, strict=False))
+        given = {role for role, cell in fields if cell.strip()}
+        is_named = "term" not in roles or bool(given & {"term", "name", "acronym"})
+        if is_named and (term := term_of(fields, lines)):
             if len(filled) > 1:  # alone in its row, it is a subheading or a footnote
                 yield term
-        elif len(filled) > 1 or any(
-            role in _DEFINING and cell.strip() for role, cell in zip(roles, cells, strict=False)
-        ):
+        elif len(filled) > 1 or given & DEFINING_ROLES:
             problems.append(problem(lines[0], "this row names no term; fill it in"))
 
 
@@ -59,26 +59,28 @@ def looks_like_csv_glossary(stem: str, text: str) -> bool:
     if not _DEFINING_WORD.search(text, 0, _OPENING):
         return False
     header = _header(text, may_name_glossary(stem))
-    return header is not None and not _DEFINING.isdisjoint(header[2])
+    return header is not None and not DEFINING_ROLES.isdisjoint(header[2])
 
 
 def read_csv_glossary(text: str) -> Declared:
     problems: list[str] = []
     if not (header := _header(text, is_announced=True) or _two_columns(text)):
         cause = "no header row names the columns; add one such as: term,definition"
-        return Declared(problems=(problem(1, cause),) if text.strip() else ())
+        return Declared(problems=(problem(1, cause),))
     delimiter, header_line, roles = header
     rows: list[Row] = []
+    written = io.StringIO(text).readlines()
     for lines, cells in _rows(text, delimiter, problems):
         if lines[0] <= header_line:
             continue
         if any(cell.strip() for cell in cells[len(roles) :]):
-            if roles[-1] not in _DEFINING:
+            if roles[-1] not in DEFINING_ROLES:
                 problems.append(
                     problem(lines[0], f"this row has more cells than the header; quote text with {delimiter!r}")
                 )
                 continue
-            cells = [*cells[: len(roles) - 1], f"{delimiter} ".join(filter(None, cells[len(roles) - 1 :]))]
+            as_typed = next(csv.reader(written[lines[0] - 1 : lines[1]], delimiter=delimiter))
+            cells = [*cells[: len(roles) - 1], delimiter.join(as_typed[len(roles) - 1 :]).rstrip(delimiter)]
         rows.append((lines, cells))
     terms = tuple(row_terms(roles, rows, problems))
     return Declared(terms=terms, problems=tuple(problems))

@@ -7,7 +7,7 @@ from typing import Any
 from citewell.lineage.declarations import Declared, Lines, TermFacts
 from citewell.lineage.declared.entries import Entry, problem
 from citewell.lineage.declared.glossary_titles import may_name_glossary, surely_names_glossary
-from citewell.lineage.declared.term_fields import role_of, term_of
+from citewell.lineage.declared.term_fields import DEFINING_ROLES, role_of, term_of
 from citewell.lineage.declared.yaml_text import load_entries
 
 _TOP_KEY = re.compile(r"""(?m)^["']?(\w[\w -]{0,60})["']?:[ \t]*(?:[#\[{].*)?$""")
@@ -18,9 +18,8 @@ _SCHEMA_KEY = re.compile(
     r"""(?m)^\s*["']?(?:\$ref|\$schema|properties|swagger|openapi|apiVersion|steps?|script)["']?:"""
 )
 _WORDS_AS_VALUE = re.compile(r"(?m)^\s*(?:- )?[^\s#][^:\n]{0,80}: +(?:[>|]|[^\s#]+ +[^\s#])")
-_ABOUT_THE_FILE = frozenset({"version", "title", "name", "description", "owner", "owners", "updated", "url", "source"})
+_ABOUT_A_GROUP = frozenset({"version", "title", "name", "category", "description", "owner", "owners", "updated", "url"})
 _NAMING = frozenset({"term", "name", "acronym"})
-_DEFINING = frozenset({"definition", "description", "expansion"})
 
 
 def looks_like_yaml_glossary(stem: str, text: str) -> bool:
@@ -32,8 +31,8 @@ def looks_like_yaml_glossary(stem: str, text: str) -> bool:
         return False
     if is_defined or any(map(surely_names_glossary, keys)):
         return True
-    if any(key.lower() == "definitions" for key in keys) and re.search(r": +&\w", text):
-        return False  # where CI files keep their anchors
+    if "definitions" in keys and not may_name_glossary(stem):  # also where CI files and schemas keep shared parts
+        return bool(_DESCRIPTION_KEY.search(text) and _TERM_KEY.search(text))
     return bool(_DESCRIPTION_KEY.search(text) or _WORDS_AS_VALUE.search(text))
 
 
@@ -58,31 +57,37 @@ def _holds_entries(value: object) -> bool:
 
 
 def _terms(value: Any, lines: Lines, problems: list[str], is_top: bool = False) -> Iterator[TermFacts]:
-    if isinstance(value, list):
-        for item in value:
-            if isinstance(item, Entry) and not _sections(item) and len(item) > 1 and _roles(item):
-                yield from _term(item, None, item.lines, problems)
-            elif isinstance(item, Entry):
-                yield from _terms(item, lines, problems)
-            elif item:
-                problems.append(problem(lines[0], "an item of this list has no definition; write it as 'term: text'"))
-    elif isinstance(value, Entry):
-        if sections := _sections(value):
-            for key in value if is_top else sections:
-                if key in sections or (_holds_entries(value[key]) and _defines(value[key])):
-                    yield from (
-                        _keyed(key, value, problems)
-                        if key not in sections
-                        else _terms(value[key], value.lines_of(key), problems)
-                    )
-        elif _roles(value) & _NAMING and _roles(value) & _DEFINING and _is_flat(value):
-            yield from _term(value, None, value.lines, problems)
+    if isinstance(value, Entry):
+        yield from _mapping_terms(value, problems, is_top)
+    for item in value if isinstance(value, list) else ():
+        if not isinstance(item, Entry):
+            problems.append(problem(lines[0], "an item of this list has no definition; write it as 'term: text'"))
+        elif not _sections(item) and _is_flat(item) and _roles(item) and (len(item) > 1 or _is_lone_field(item)):
+            yield from _term(item, None, item.lines, problems)
         else:
-            has_entries = any(map(_holds_entries, value.values()))
-            for key in value:
-                is_about_file = is_top and key in _ABOUT_THE_FILE and (has_entries or key == "version")
-                if not is_about_file or _defines(value[key]):
-                    yield from _keyed(key, value, problems)
+            yield from _mapping_terms(item, problems, is_top=False)
+
+
+def _mapping_terms(mapping: Entry, problems: list[str], is_top: bool) -> Iterator[TermFacts]:
+    if sections := _sections(mapping):
+        for key, value in mapping.items():
+            if key in sections:
+                yield from _terms(value, mapping.lines_of(key), problems)
+            elif _defines(value):
+                yield from _keyed(key, mapping, problems)
+    elif _roles(mapping) & _NAMING and _roles(mapping) & DEFINING_ROLES and _is_flat(mapping):
+        yield from _term(mapping, None, mapping.lines, problems)
+    else:
+        has_entries = any(map(_holds_entries, mapping.values()))
+        for key, value in mapping.items():
+            is_about_group = key in _ABOUT_A_GROUP and (has_entries or (is_top and key == "version"))
+            if not is_about_group or _defines(value):
+                yield from _keyed(key, mapping, problems)
+
+
+def _is_lone_field(item: Entry) -> bool:
+    """`- term: Dock` lacks its definition, while `- Owner: who answers for it` is whole."""
+    return all(key in ("term", "name", "definition", "description") and not _defines(item[key]) for key in item)
 
 
 def _keyed(key: str, parent: Entry, problems: list[str]) -> Iterator[TermFacts]:
@@ -101,7 +106,7 @@ def _roles(entry: Entry) -> set[str]:
 
 def _defines(value: object) -> bool:
     items = value if isinstance(value, list) else [value]
-    return any(isinstance(item, Entry) and _roles(item) & _DEFINING for item in items)
+    return any(isinstance(item, Entry) and _roles(item) & DEFINING_ROLES for item in items)
 
 
 def _is_flat(entry: Entry) -> bool:
@@ -110,10 +115,9 @@ def _is_flat(entry: Entry) -> bool:
 
 
 def _has_fields(entry: Entry) -> bool:
-    """Among many terms, one may happen to be called `Owner` or `KPI`."""
-    return bool(_roles(entry) & _DEFINING) or 2 * len(
-        _roles(entry) - _NAMING - {"metric"} | _roles(entry) & {"acronym"}
-    ) >= len(entry)
+    """In a group of terms, one may happen to be called `Owner` or `KPI`."""
+    roles = _roles(entry) - {"term", "name", "metric"}
+    return bool(roles & DEFINING_ROLES) or 2 * len(roles) >= len(entry)
 
 
 def _term(entry: Entry, key: str | None, lines: Lines, problems: list[str]) -> Iterator[TermFacts]:

@@ -59,7 +59,7 @@ def _starts_a_list(body: str) -> bool:
 
 def read_properties(text: str) -> Declared:
     problems: list[str] = []
-    documents = load_entries(text, _TELLING_KEYS.__contains__, problems)
+    documents = load_entries(text, {*_TELLING_KEYS, "tables"}.__contains__, problems)
     files = [document for document in documents if isinstance(document, Entry)]
 
     def section(key: str) -> list[Entry]:
@@ -111,7 +111,9 @@ def _named(parent: Entry, key: str, problems: list[str]) -> list[Entry]:
 
 def _latest_version(model: Entry) -> str:
     versions = [version.text("v") for version in model.children("versions")]
-    return model.text("latest_version") or max(versions, key=lambda version: (len(version), version), default="")
+    return model.text("latest_version") or max(
+        versions, key=lambda version: version.partition(".")[0].zfill(9) + version, default=""
+    )
 
 
 def _built_tables(

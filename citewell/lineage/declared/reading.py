@@ -35,7 +35,8 @@ def kind_of(path: str, text: str) -> Kind | None:
     """Goes by patterns rather than by parsing, so that it is quick and a broken file keeps its kind."""
     stem, ending = _name_parts(path)
     if ending in _JSON:
-        return artifact_kind(text) or ("openlineage" if looks_like_events(text) else None)
+        return artifact_kind(stem, text) or ("openlineage" if looks_like_events(text) else None)
+    text = _with_plain_spaces(text)
     if ending in _YAML and stem.lower() != "dbt_project":
         if looks_like_properties(text):
             return "properties"
@@ -49,6 +50,8 @@ def kind_of(path: str, text: str) -> Kind | None:
 
 def read_declared(kind: Kind, path: str, text: str) -> Declared:
     """Never raises: what cannot be read is named in `problems`, and the rest is kept."""
+    if kind in ("glossary", "properties"):
+        text = _with_plain_spaces(text)
     try:
         declared = _read_glossary(path, text) if kind == "glossary" else _READERS[kind](text)
     except Exception as error:  # one odd file must not end an ingest
@@ -67,9 +70,14 @@ def _read_glossary(path: str, text: str) -> Declared:
         declared = read_markdown_glossary(stem, text)
     else:
         declared = read_yaml_glossary(text) if ending in _YAML else read_csv_glossary(text)
-    if declared.terms or declared.problems or not text.strip():
+    if declared.terms or declared.problems:
         return declared
     return Declared(problems=(problem(1, "no terms were found in this glossary; give each a name and a definition"),))
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text copied from a web page has no-break spaces where YAML and Markdown need plain ones."""
+    return text.replace("\xa0", " ")
 
 
 def _name_parts(path: str) -> tuple[str, str]:

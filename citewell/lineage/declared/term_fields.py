@@ -8,7 +8,7 @@ from typing import Any
 from citewell.lineage.declarations import Lines, MeasureFacts, Ref, TermFacts
 from citewell.lineage.declared.dbt_names import dotted, people, ref_of_call
 from citewell.lineage.declared.entries import Entry, as_list, distinct, text_of
-from citewell.lineage.declared.expressions import columns_in
+from citewell.lineage.declared.expressions import columns_in, is_aggregate
 
 _LABELS = {
     "term": "term, business term, glossary term, term name, preferred term, concept, word, phrase",
@@ -27,8 +27,8 @@ _LABELS = {
     "filter": "filter, where, condition",
 }
 _ROLES = {label: role for role, labels in _LABELS.items() for label in labels.split(", ")}
+DEFINING_ROLES = frozenset({"definition", "description", "expansion"})
 NAMING_ROLES = ("term", "name", "metric", "acronym", "column", "expansion")  # the first one given names the entry
-_AGGREGATE = re.compile(r"(?i)\b(?:sum|count\w*|avg|min|max|median|percentile\w*|approx\w+|stddev\w*)\s*\(")
 _NAME_PART = r"[^\W\d][\w$-]*"
 _QUOTED_TARGET = re.compile(rf"`({_NAME_PART}(?:\.{_NAME_PART})+)`")
 _FILE_ENDING = re.compile(r"(?i)\.(?:sql|py|md|ya?ml|csv|tsv|json|txt|xlsx?|html?|pdf|toml|sh|com|org|io)$")
@@ -65,7 +65,7 @@ def term_of(fields: Iterable[tuple[str, Any]], lines: Lines) -> TermFacts | None
     naming = next((role for role in NAMING_ROLES if _first(given, role)), None)
     if naming is None:
         return None
-    name, *synonyms = _names(" ".join(_first(given, naming).split()))
+    name, *synonyms = _names(" ".join(_first(given, naming).replace("`", "").split()))
     definition = _first(given, "definition", "description", "expansion")
     synonyms += _listed([*given["acronym"], *given["synonym"]])
     synonyms += [_first(given, "expansion"), _first(given, "name"), _spelled_out(name, definition)]
@@ -83,7 +83,7 @@ def term_of(fields: Iterable[tuple[str, Any]], lines: Lines) -> TermFacts | None
 
 def _first(given: Mapping[str, list[Any]], *roles: str) -> str:
     texts = ("\n".join(map(text_of, as_list(value))).strip() for role in roles for value in given[role])
-    return next((text for text in texts if text.lower() not in _PLACEHOLDERS - {"null", "none", "tbd", "n/a"}), "")
+    return next((text for text in texts if text.strip("-–—?")), "")
 
 
 def _listed(values: list[Any]) -> list[str]:
@@ -111,8 +111,9 @@ def _names(written: str) -> list[str]:
 
 def _shortens(short: str, long: str) -> bool:
     letters, remaining = re.findall(r"[^\W_]", short.lower()), iter(long.lower())
+    has_capitals = short[1:] != short[1:].lower() or (short[:1].isupper() and len(short) <= 4)
     starts_alike = short[:1].lower() == long[:1].lower()
-    return len(letters) > 1 and starts_alike and all(letter in remaining for letter in letters)
+    return has_capitals and starts_alike and all(letter in remaining for letter in letters)
 
 
 def _spelled_out(name: str, definition: str) -> str:
@@ -126,7 +127,7 @@ def _spelled_out(name: str, definition: str) -> str:
 
 def _identifiers(text: str) -> list[str]:
     """The names in one item of a list. Prose such as `ask finance` holds none."""
-    names = [dotted(name) for name in re.sub(r"\(.*?\)|\band\b", " ", text).rstrip(". ").split()]
+    names = [dotted(name) for name in re.sub(r"\([^()]*\)|\band\b", " ", text).rstrip(". ").split()]
     valid = [name for name in names if re.fullmatch(rf"{_NAME_PART}(?:\.[\w$-]+)*", name)]
     return valid if len(names) == 1 else [name for name in valid if "." in name or "_" in name]
 
@@ -147,7 +148,7 @@ def _under(tables: list[Ref], column: str) -> str:
 
 def _measure(given: Mapping[str, list[Any]], tables: list[Ref], columns: list[str]) -> MeasureFacts | None:
     texts = (text_of(value).strip("`") for role in ("measure", "metric") for value in given[role])
-    expression = next((text for text in texts if _AGGREGATE.search(text)), "")
+    expression = next((text for text in texts if is_aggregate(text)), "")
     homes = set(tables) or {Ref("relation", column.rpartition(".")[0]) for column in columns if "." in column}
     filters = [text_of(one).strip("`") for value in given["filter"] for one in as_list(value)]
     if not expression or len(homes) != 1 or not all(filters):

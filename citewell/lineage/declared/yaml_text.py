@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -59,19 +60,27 @@ def load_entries(text: str, is_section: Callable[[str], bool], problems: list[st
 
 
 def _blank_entry(lines: list[str], broken: int, is_section: Callable[[str], bool]) -> bool:
-    """Empties the outermost entry around a line, since half an entry could state something else than the whole."""
+    """Empties all of the entry around a line: a metric without its broken filter would state something else."""
     written = [(number, _depth(line)) for number, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+    for position, ((number, _), (_, below)) in enumerate(pairwise(written)):
+        if re.match(r" *\t\s*- ", lines[number]):  # a tab has no width, so the next line shows where the item stands
+            written[position] = (number, below if below % 1 else below - 1.5)
     around: list[tuple[int, float]] = []
     for number, depth in written:
         if number <= broken:
             around = [*(outer for outer in around if outer[1] < depth), (number, depth)]
-    for first, depth in around:
-        key, _, rest = lines[first].partition(":")
-        if rest.partition("#")[0].strip() or not is_section(key.strip()):
-            beyond = next((number for number, other in written if number > broken and other <= depth), len(lines))
-            lines[first:beyond] = [""] * (beyond - first)
-            return True
-    return False
+    sections = [level for level, (number, _) in enumerate(around) if _opens_section(lines[number], is_section)]
+    if not (inside := around[sections[-1] + 1 if sections else 0 :]):
+        return False
+    first, depth = inside[0]
+    beyond = next((number for number, other in written if number > broken and other <= depth), len(lines))
+    lines[first:beyond] = [""] * (beyond - first)
+    return True
+
+
+def _opens_section(line: str, is_section: Callable[[str], bool]) -> bool:
+    key, colon, rest = line.partition(":")
+    return bool(colon) and not rest.partition("#")[0].strip() and is_section(key.strip())
 
 
 def _depth(line: str) -> float:
@@ -95,6 +104,7 @@ class _Built:
     last: int
     size: int  # with its aliases expanded
     height: int = 0
+    text: str | None = None  # of a scalar: as a key, even NULL is a word
 
 
 class _Builder:
@@ -117,7 +127,7 @@ class _Builder:
             built = self._alias(event.anchor or "", first)
         elif isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
-            built = _Built(value, first, self._last_line(event), len(event.value) + _VALUE_SIZE)
+            built = _Built(value, first, self._last_line(event), len(event.value) + _VALUE_SIZE, text=event.value)
         else:
             built = self._collection(event, depth) if depth <= _MAX_DEPTH else _Built(None, first, first, 0)
         if depth + built.height > _MAX_DEPTH:
@@ -138,7 +148,7 @@ class _Builder:
         self._repeated += target.size
         if self._repeated > _MAX_REPEATED:
             raise _YamlError(line, "the YAML aliases expand to too much text; use fewer of them")
-        return _Built(target.value, line, line, target.size, target.height)
+        return _Built(target.value, line, line, target.size, target.height, target.text)
 
     def _collection(self, start: Any, depth: int) -> _Built:
 
@@ -156,14 +166,14 @@ class _Builder:
         entry = Entry(lines=(first, last))
         merged: list[Any] = []
         for key, part in zip(parts[::2], parts[1::2], strict=True):
-            if key.value == "<<":
+            if key.text == "<<":
                 merged += as_list(part.value)
-            elif isinstance(key.value, str):
-                if key.value in entry and entry[key.value] != part.value:
-                    cause = f"'{key.value[:60]}' is given again on line {key.first}, which replaces this; keep one"
-                    self.repeated_keys.append(problem(entry.lines_of(key.value)[0], cause))
-                entry[key.value] = part.value
-                entry.key_lines[key.value] = (key.first, max(key.first, part.last))
+            elif key.text:
+                if key.text in entry and entry[key.text] != part.value:
+                    cause = f"'{key.text[:60]}' is given again on line {key.first}, which replaces this; keep one"
+                    self.repeated_keys.append(problem(entry.lines_of(key.text)[0], cause))
+                entry[key.text] = part.value
+                entry.key_lines[key.text] = (key.first, max(key.first, part.last))
         for other in merged:
             if isinstance(other, Entry):
                 entry.update({name: value for name, value in other.items() if name not in entry})
