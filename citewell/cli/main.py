@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from citewell.cli import ask, batch, demo, get, ingest, search, serve, status
+from citewell.cli import ask, batch, demo, get, ingest, search, serve, sql, status
 from citewell.cli.options import Home
 from citewell.core.errors import CitewellError, UsageError, one_line
 
@@ -27,6 +27,8 @@ for command in (
     status.status,
 ):
     app.command()(command)
+# A statement may open with a `--` comment, which is not an option.
+app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,1 @@
+"""The second layer: a read-only connection for each kind of database, which does not rely on the parser."""
