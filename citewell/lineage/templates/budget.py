@@ -12,6 +12,7 @@ MAX_CHARACTERS = 30_000_000  # read or made in all, which bounds memory too
 MAX_SIZE = 2_000_000  # of one value, and of the output
 MAX_DEPTH = 48  # of calls; reached well before Python's own limit
 MAX_BITS = 70
+_COLLECTIONS = (list, tuple, dict)
 
 
 class LimitError(Exception):
@@ -37,20 +38,22 @@ class Budget:
         if isinstance(value, str):
             self.spend(0, len(value))
             return len(value)
-        size, waiting = 0, [value]
+        size, parts, waiting = 4, 0, [value]
         while waiting:
             part = waiting.pop()
-            size += 4
-            if isinstance(part, str | bytes):
+            if isinstance(part, _COLLECTIONS):
+                parts += len(part)
+                if parts > MAX_SIZE // 4:  # also ends a list that holds itself
+                    break
+                waiting += part.items() if isinstance(part, dict) else part
+            elif isinstance(part, str):
                 size += len(part)
-            elif isinstance(part, list | tuple | set | dict):
-                self.spend(len(part))
-                waiting.extend(part.items() if isinstance(part, dict) else part)
             elif isinstance(part, int) and part.bit_length() > MAX_BITS:
                 raise LimitError("it makes too large a number")
             elif isinstance(part, Namespace):
                 waiting.append(part._Namespace__attrs)
-        self.spend(0, size)
+        size += 4 * parts
+        self.spend(parts, size)
         return size
 
     @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from citewell.lineage.declarations import Ref
-from citewell.lineage.templates.budget import budget
+from citewell.lineage.templates.budget import LimitError, budget, new_budget
 from citewell.lineage.templates.macros import Package
 from citewell.lineage.templates.relations import (
     SOURCES,
@@ -47,7 +47,7 @@ class References:
 
     def add_literal(self, call: Call) -> None:
         function = self.ref if call.function == "ref" else self.source
-        with contextlib.suppress(TypeError):  # wrong arguments name nothing
+        with new_budget(), contextlib.suppress(TypeError, LimitError):  # wrong arguments name nothing
             function(*(value for key, value in call.arguments if not key), **{k: v for k, v in call.arguments if k})
 
     def _record(self, ref: Ref, relation: Relation) -> Relation:
@@ -134,7 +134,13 @@ class Warehouse:
         return f"{quote}{identifier}{quote}"
 
     def _columns(self, relation: Any) -> list[Record]:
-        return [column(str(Unknown(self._gaps, "column", "result")))]
+        stand_in = column(str(Unknown(self._gaps, "column", "result")))
+
+        def member(name: str) -> Any:
+            self._gaps.note("It goes through a table's columns, which are known only when dbt runs.")
+            return stand_in.member(name)
+
+        return [Record(str(stand_in), otherwise=member)]
 
     def _asked(self, *args: Any, **kwargs: Any) -> Unknown:
         return self._query(f"{args} {kwargs}")

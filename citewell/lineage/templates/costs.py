@@ -12,7 +12,7 @@ _MAX_TIME_FORMAT = 200
 
 def pay_for_operator(operator: str, left: Any, right: Any) -> None:
     sizes = budget().weigh(left), budget().weigh(right)
-    if operator == "**" and isinstance(right, int) and right > MAX_BITS:
+    if operator == "**" and isinstance(left, int) and isinstance(right, int) and right > MAX_BITS:
         raise LimitError("it makes too large a number")
     if operator == "%" and isinstance(left, str):
         _percent_format(left, right)
@@ -108,6 +108,7 @@ FILTER_COSTS: dict[str, Callable[..., None]] = {
     "round": _round,
     "slice": _slice,
     "sum": _sum,
+    "title": lambda text: budget().spend(len(str(text))),
     "trim": _search,
     **dict.fromkeys(("odd", "even", "divisibleby"), _remainder),
 }

@@ -17,6 +17,7 @@ from citewell.lineage.templates.values import Record, Routine, exposed, nothing
 
 _NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.UTC)  # fixed, so that a text always renders the same
 _REPEATED_GROUP = re.compile(r"\)[*+{]|\(\?(#|[a-z]*x)")  # comments and verbose patterns could hide one
+_BACK_REFERENCE = re.compile(r"\\[1-9]|\(\?P=")
 _COMPARISONS_IN_A_STEP = 1000
 
 
@@ -62,11 +63,11 @@ def _chain(*lists: Any) -> list[Any]:
 def _pattern(pattern: str, text: str, flags: int = 0) -> re.Pattern[str]:
     """Matching cannot be interrupted, so it is paid for by the most that backtracking could cost."""
     bare = re.sub(r"\\.", "_", pattern, flags=re.DOTALL)
-    if len(pattern) > 500 or _REPEATED_GROUP.search(bare):
+    if len(pattern) > 500 or _REPEATED_GROUP.search(bare) or _BACK_REFERENCE.search(pattern):
         raise ValueError("a regular expression could take too long")
     repeats = sum(map(bare.count, "*+{"))
     choices = 2 ** len(re.findall(r"(?<![(*+])\?", bare))
-    for group in re.split(r"\(", bare):
+    for group in bare.split("("):
         choices *= group.count("|") + 1
     choices = max(choices, 2 ** min(bare.count("|"), bare.count("(")))
     ways = math.comb(len(text) + repeats + 1, repeats + 1)  # to share the text out between the start and the repeats
@@ -100,7 +101,7 @@ def _substitute(pattern: str, repl: str, string: Any, count: int = 0, flags: int
     text = str(string)
 
     def expand(found: re.Match[str]) -> str:
-        budget().spend(5, len(repl) + repl.count("\\") * len(text))
+        budget().spend(5 + len(repl), len(repl) + repl.count("\\") * len(text))
         return found.expand(repl)
 
     return _pattern(pattern, text, flags).sub(expand, text, count)
@@ -138,7 +139,7 @@ _RE = {
     "sub": _substitute,
     "escape": re.escape,
 }
-_MODULES = {
+_MODULES: dict[str, dict[str, Any]] = {
     "datetime": _DATETIME,
     "re": _RE,
     "pytz": {"timezone": lambda _: datetime.UTC, "utc": datetime.UTC, "UTC": datetime.UTC},

@@ -17,6 +17,7 @@ _SET_OPERATORS = _words("union intersect except minus")
 _CLAUSES = _words("with select from join on where group order partition having qualify limit set values")
 _LISTS = _words("select group order partition")
 _CONDITIONS = _words("on where having qualify")
+_BEFORE_VALUE = _words("= < > <= >= <> != as between in interval like ilike limit offset top")
 _EDGE = _words(";") | {""}
 _QUERY_ENDS = _EDGE | _SET_OPERATORS | {")"}
 _BEFORE_OPERAND = _CLAUSES | _words(
@@ -81,8 +82,12 @@ def _with_bare_marks_placed(sql: str, speller: Speller) -> str:
             unknown = speller.gaps.marked(mark[0])
             if unknown is None:
                 continue
-            if level.clause in ("from", "join") and before in ("from", "join", ".") and unknown.kind != "call":
-                speller.gaps.note(f"A table's name depends on {unknown.name}, whose value is not known.")
+            if level.clause in ("from", "join") and before in ("from", "join", ".") and word[0] != "'":
+                unknown.report("A table's name")
+            elif (
+                word[0] != "'" and (unknown.kind == "call" or before not in _BEFORE_VALUE) and unknown.name != "column"
+            ):
+                unknown.report("Part of the SQL")
             if len(word) == 1:
                 follows_set_operator = not _SET_OPERATORS.isdisjoint(
                     (before, words[index - 2] if before in ("all", "distinct") else "")
@@ -101,8 +106,6 @@ def _fitted(unknown: Unknown, place: _Place, speller: Speller) -> str:
     if (before in (".", "::", ":", "-") and (before != "-" or clause in ("from", "join"))) or after == ".":
         return speller.word(unknown)
     if _takes_query(place):
-        if unknown.kind != "call":
-            speller.gaps.note(f"A query comes from {unknown.name}, whose value is not known.")
         return speller.query(unknown)
     if before in ("from", "join") and clause == before:
         return f"({speller.query(unknown)})" if unknown.kind == "call" else speller.word(unknown)

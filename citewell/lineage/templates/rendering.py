@@ -3,28 +3,30 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from citewell.core.errors import one_line
 from citewell.lineage.declarations import Ref
 from citewell.lineage.templates.budget import budget, new_budget
-from citewell.lineage.templates.compiling import Compiled, compiled
+from citewell.lineage.templates.compiling import MAX_SOURCE, Compiled, compiled
 from citewell.lineage.templates.lines import lines_restored
 from citewell.lineage.templates.macros import Library, Package
 from citewell.lineage.templates.placing import placed
-from citewell.lineage.templates.relations import with_placeholders_whole
+from citewell.lineage.templates.relations import PLACEHOLDER, with_placeholders_whole
 from citewell.lineage.templates.running import Run, Setting
 from citewell.lineage.templates.scanning import blocks, has_jinja, literal_calls, macros_in, snapshot_names
 from citewell.lineage.templates.spelling import Speller
-from citewell.lineage.templates.tokens import code_tokens
+from citewell.lineage.templates.tokens import SQL_TOKEN, code_tokens
 from citewell.lineage.templates.values import MARK, PREFIX
 
 __all__ = ["Package", "Rendered", "Renderer", "code_tokens", "macros_in", "snapshot_names"]
 
 _HOOKS = re.compile(r"(pre|post)[-_]hook|sql_header")  # dbt renders these a second time
+_EMPTY_QUERY = re.compile(r"(?i)\b(?:as|from)\s*+\(\s*+\)")
 _MAX_PROBLEMS = 20
+_MAX_NAME = 1000
 
 
 @dataclass(frozen=True)
@@ -51,27 +53,41 @@ class Renderer:
             if block.name.lower() == name.lower():
                 text = "\n" * text.count("\n", 0, block.start) + block.body
                 break
-        run = Run(self._setting, name, incremental)
+        if not has_jinja(text):
+            return Rendered(text, {}, (), {}, frozenset(), frozenset(), True, ())
+        rendered, switches = self._render(text, name, incremental)
+        if switches and _is_hollow(rendered.sql):  # it may have SQL only where someone turns it on
+            switched, _ = self._render(text, name, incremental, switches)
+            if not _is_hollow(switched.sql):
+                refs = tuple(dict.fromkeys(rendered.refs + switched.refs))
+                return replace(switched, refs=refs, config=rendered.config, is_exact=False)
+        if not rendered.problems and _is_hollow(rendered.sql):
+            return replace(rendered, problems=("With the project's own variables, a query in it has no SQL.",))
+        return rendered
+
+    def _render(
+        self, text: str, name: str, incremental: bool, switches: Collection[str] = ()
+    ) -> tuple[Rendered, set[str]]:
+        with new_budget():
+            run = Run(self._setting, name[:_MAX_NAME], incremental, switches)
         speller = Speller(run.gaps, run.references.relations, self._setting.dialect)
-        sql, config = text, {}
-        if has_jinja(text):
-            template = compiled(text, keeps_lines=True)
-            sql = _sql(run, template, speller)
-            config = _config(run, speller)
-            with new_budget():
-                for call in template.calls if template.template else literal_calls(text):
-                    run.references.add_literal(call)
+        template = compiled(text, keeps_lines=True)
+        sql = _sql(run, template, speller)
+        config = _config(run, speller)
+        for call in template.calls if template.template else literal_calls(text[:MAX_SOURCE]):
+            run.references.add_literal(call)
+        named = {name for found in PLACEHOLDER.findall(sql.lower()) for name in (found, found.rpartition(".")[0])}
         macros = [macro for macro in run.used if macro.path is not None]
         return Rendered(
             sql,
-            run.references.relations,
+            {placeholder: ref for placeholder, ref in run.references.relations.items() if placeholder in named},
             tuple(run.references.refs),
             config,
             frozenset(str(macro.path) for macro in macros),
             frozenset(macro.name for macro in macros),
             run.gaps.is_exact,
             tuple(MARK.sub("…", problem) for problem in list(run.gaps.problems)[-_MAX_PROBLEMS:]),
-        )
+        ), run.switched_off
 
     def value(self, text: str) -> str:
         """A value from a YAML file, rendered; empty if any part of it is unknown."""
@@ -81,6 +97,16 @@ class Renderer:
             value = Run(self._setting, PREFIX, incremental=False).text(text)
             return "" if MARK.search(value) or PREFIX in value.lower() else value.strip()
         return ""
+
+
+def _is_hollow(sql: str) -> bool:
+    if all(token["comment"] for token in SQL_TOKEN.finditer(sql)):
+        return True
+    return bool(_EMPTY_QUERY.search(sql)) and bool(_EMPTY_QUERY.search(SQL_TOKEN.sub(_code_only, sql)))
+
+
+def _code_only(token: re.Match[str]) -> str:
+    return " " if token["comment"] else "''" if token["quoted"] else token[0]
 
 
 def _sql(run: Run, template: Compiled, speller: Speller) -> str:

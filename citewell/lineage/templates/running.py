@@ -1,6 +1,6 @@
 """One run of one model's template: resolves the names it uses, calls its macros, and keeps what it touched."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from citewell.lineage.templates.context import ABSENT, References, Warehouse, ad
 from citewell.lineage.templates.functions import FUNCTIONS
 from citewell.lineage.templates.macros import Library, MacroSource, Package
 from citewell.lineage.templates.sandbox import Returned, run_macro
-from citewell.lineage.templates.scanning import has_jinja
+from citewell.lineage.templates.scanning import has_jinja, literal_calls
 from citewell.lineage.templates.values import Gaps, Record, Routine, Unknown, arguments_of, exposed, nothing
 
 
@@ -45,8 +45,10 @@ class _Scope:
 
 
 class Run:
-    def __init__(self, setting: Setting, name: str, incremental: bool) -> None:
+    def __init__(self, setting: Setting, name: str, incremental: bool, switched_on: Collection[str] = ()) -> None:
         self._setting = setting
+        self._switched_on = switched_on
+        self.switched_off: set[str] = set()  # the variables that it found false
         self.gaps = Gaps()
         self.references = References(name, self.gaps)
         self.config: dict[str, Any] = {}
@@ -74,9 +76,10 @@ class Run:
             "var": Record("var", {"has_var": self._has_var}, self._airflow_variable, self._var),
             "env_var": self._env_var,
             "render": self.text,
+            "adapter_macro": self._adapter_macro,
             "exceptions": Record("exceptions", {"warn": nothing}, lambda name: Record(name, function=self._raised)),
             "context": Record("context", {"get": self._from_context}, self._from_context),
-            "graph": Unknown(self.gaps, "graph", "variable"),
+            "graph": Unknown(self.gaps, "graph", "result"),
         }
 
     def text(self, text: str) -> str:
@@ -134,6 +137,11 @@ class Run:
         found = self._setting.library.dispatched(macro_name, namespaces, adapter_type(self._setting.dialect))
         return self._callable(found, macro_name)
 
+    def _adapter_macro(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """How dbt dispatched before version 0.18."""
+        package, _, macro = name.rpartition(".")
+        return self._dispatch(macro, package)(*args, **kwargs)
+
     def _callable(self, macro: MacroSource | None, name: str) -> Any:
         if macro is None:
             return Unknown(self.gaps, name, "name")
@@ -143,14 +151,17 @@ class Run:
         self._packages.append(macro.package)
         try:
             if self.used.setdefault(macro, None) is None:
-                budget().spend(len(macro.text) // 10)
+                budget().spend(200 + len(macro.text) // 2)
                 self.used[macro] = self._start(compiled(macro.text), macro.package)[1].vars[macro.name]
             return run_macro(self.used[macro], args, kwargs)
         except (LimitError, RecursionError):
             raise
         except Exception as error:  # the rest of the model is still worth reading
             self.gaps.note(f"The macro {macro.name} failed ({one_line(error, 200)}); what it reads may be missed.")
-            return Unknown(self.gaps, macro.name, "call").given(arguments_of(args, kwargs))
+            for call in literal_calls(macro.text):
+                self.references.add_literal(call)
+            budget().spend(len(macro.text) // 10)
+            return Unknown(self.gaps, macro.name, "call", is_reported=True).given(arguments_of(args, kwargs))
         finally:
             self._packages.pop()
 
@@ -167,7 +178,10 @@ class Run:
 
     def _var(self, name: Any, default: Any = ABSENT) -> Any:
         value = self._declared(str(name))
-        return self._env_var(name, default) if value is ABSENT else value
+        value = self._env_var(name, default) if value is ABSENT else value
+        if value is False:
+            self.switched_off.add(str(name))
+        return True if str(name) in self._switched_on else value
 
     def _airflow_variable(self, member: str) -> Unknown:
         return Unknown(self.gaps, f"var.{member}", "variable")

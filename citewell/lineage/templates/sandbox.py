@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, MappingView
 from typing import Any
 
 from jinja2 import ChainableUndefined, Undefined, pass_context
+from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context, LoopContext, Macro
-from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter, SecurityError
+from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter
 from jinja2.utils import Namespace
 
 from citewell.lineage.templates.budget import budget
@@ -49,7 +50,9 @@ _LIST_FILTERS = _names(
     "batch dictsort groupby join list map max min reject rejectattr reverse select selectattr slice sort sum unique"
 )
 _CHEAP_FILTERS = _names("count first last length")
-_OTHER_FILTERS = _names("abs capitalize center float format indent int items lower replace round string title trim")
+_OTHER_FILTERS = _names(
+    "abs capitalize center float format indent int items lower replace round string title trim truncate upper"
+)
 _PLAIN_TESTS = _names("boolean callable false float integer iterable mapping none number sameas sequence string true")
 
 
@@ -75,8 +78,7 @@ class Sandbox(SandboxedEnvironment):
             optimized=False,  # the optimiser would run filters while compiling
         )
         self.globals.clear()
-        listed = _LIST_FILTERS | _OTHER_FILTERS | {"upper", "truncate"}
-        filters = {name: self.filters[name] for name in listed} | _DBT_FILTERS
+        filters = {name: self.filters[name] for name in _LIST_FILTERS | _OTHER_FILTERS} | _DBT_FILTERS
         self.filters = (
             {name: _paid_filter(name, function) for name, function in filters.items()}
             | {name: self.filters[name] for name in _CHEAP_FILTERS}
@@ -93,7 +95,7 @@ class Sandbox(SandboxedEnvironment):
             return obj.member(attribute)
         if any(isinstance(obj, kind) and attribute in names for kind, names in _MEMBERS.items()):
             found = getattr(obj, attribute, self.undefined(name=attribute))
-            is_method = callable(found) and hasattr(type(obj), attribute) and callable(getattr(type(obj), attribute))
+            is_method = callable(getattr(type(obj), attribute, None))
             return Routine(attribute, function=functools.partial(self._method, obj, attribute)) if is_method else found
         members = obj._Namespace__attrs if isinstance(obj, Namespace) else obj
         if isinstance(members, dict) and attribute in members:
@@ -183,7 +185,9 @@ def _paid_filter(name: str, function: Callable[..., Any], is_test: bool = False)
             if isinstance(value, LoopContext):
                 raise TypeError("loop is not a list")
             budget().spend(len(value) if isinstance(value, str | list | tuple | dict) else 0)
-        elif isinstance(value, Unknown) and not is_test:
+        elif isinstance(value, Unknown) and is_test:
+            value.compared()
+        elif isinstance(value, Unknown):
             return value.given(arguments_of(rest, kwargs))
         if name in FILTER_COSTS:
             FILTER_COSTS[name](value, *rest, **kwargs)
@@ -206,7 +210,7 @@ def to_json(value: Any, default: Any = None, sort_keys: bool = False, **_: Any) 
 
 # Outside YAML, dbt's conversions leave a value as it is.
 _DBT_FILTERS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("as_bool", "as_native", "as_number", "as_text", "safe"), lambda value: value),
+    **{name: lambda value: value for name in ("as_bool", "as_native", "as_number", "as_text", "safe")},
     "tojson": to_json,
 }
 

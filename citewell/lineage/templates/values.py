@@ -105,6 +105,18 @@ class Unknown(Value):
     kind: Literal["name", "variable", "call", "result"]
     arguments: Arguments = field(default=(), compare=False)
     printed_arguments: str = ""  # lists cannot be hashed
+    is_reported: bool = False
+
+    def report(self, what: str) -> None:
+        """Says that the value could hide a dependency. One that only ends up inside a string cannot."""
+        if self.is_reported:
+            return
+        if self.kind == "call":
+            self.gaps.note(f"The macro {self.name} is not in the project or its packages; what it reads may be missed.")
+        elif self.kind == "result":
+            self.gaps.note(f"{what} depends on what the warehouse holds when dbt runs.")
+        else:
+            self.gaps.note(f"{what} depends on {self.name}, whose value is not known.")
 
     def member(self, name: str) -> Any:
         if name == "items":
@@ -113,7 +125,7 @@ class Unknown(Value):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> "Unknown":
         if self.kind == "name":
-            self.gaps.note(f"The macro {self.name} is not in the project or its packages; what it reads may be missed.")
+            self.gaps.note()
             return replace(self, kind="call").given(arguments_of(args, kwargs))
         return self.given(arguments_of(args, kwargs))
 
@@ -124,12 +136,16 @@ class Unknown(Value):
         budget().weigh(arguments)
         return replace(self, arguments=arguments, printed_arguments=repr(arguments))
 
+    def __neg__(self) -> "Unknown":
+        return self.given((("", "-"),))
+
     def __getitem__(self, key: Any) -> Any:
         return self.member(key) if isinstance(key, str) else self.given((("", str(key)),))
 
     def _decides(self, outcome: bool) -> bool:
-        is_news = self.kind in ("name", "variable")  # the others are reported where they arise
-        self.gaps.note(f"A branch depends on {self.name}, whose value is not known." if is_news else "")
+        self.gaps.note()
+        if self.kind != "result":  # nearly always a check that there is one, or a loop over its rows
+            self.report("A branch")
         return outcome
 
     def __bool__(self) -> bool:

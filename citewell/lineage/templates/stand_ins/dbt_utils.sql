@@ -1,4 +1,5 @@
-{# For projects whose dbt_utils is not installed. Each reads the same columns and gives the same names as the original. #}
+{# For projects whose dbt_utils is not installed. Each reads the same columns and gives the same names as the original.
+   Whole queries start on a new line, as the originals do: models rely on that to end a comment. #}
 
 {% macro star(from, relation_alias=false, except=[], prefix='', suffix='', quote_identifiers=true) -%}
     {%- do stood_in() -%}
@@ -34,7 +35,7 @@
 
 {% macro union_relations(relations, column_override=none, include=[], exclude=[], source_column_name='_dbt_source_relation', where=none) -%}
     {%- do stood_in() -%}
-    {%- for relation in relations -%}
+    {%- for relation in relations %}
         select {% if source_column_name %}'{{ relation }}' as {{ source_column_name }}, {% endif -%}
         {{ include | join(', ') if include else dbt_utils.star(relation, except=exclude) }}
         {%- if column_override and not include %} replace (
@@ -54,15 +55,20 @@
 {%- endmacro %}
 
 {% macro unpivot(relation=none, cast_to='varchar', exclude=none, remove=none, field_name='field_name', value_name='value', quote_identifiers=false, table=none) -%}
-    {%- do stood_in('dbt_utils.unpivot reads columns that are known only when dbt runs.') -%}
+    {%- do stood_in('dbt_utils.unpivot reads columns that are known only when dbt runs.') %}
     select {% for name in exclude or [] %}{{ name }}, {% endfor -%}
     dbt_unknown_names('{{ (remove or []) | join(' ') }}') as {{ field_name }},
     {{- ' ' }}cast(dbt_unknown_column as {{ cast_to }}) as {{ value_name }} from {{ relation or table }}
 {%- endmacro %}
 
-{% macro deduplicate(relation, partition_by=none, order_by=none, group_by=none, relation_alias=none) -%}
-    select * from {{ relation_alias or relation }} qualify row_number() over (partition by {{ partition_by or group_by }}
-    {{- ' order by ' ~ order_by if order_by }}) = 1
+{% macro deduplicate(relation, partition_by=none, order_by=none, group_by=none, relation_alias=none) %}
+    {% set keys = partition_by or group_by -%}
+    {% set order = ' order by ' ~ order_by if order_by else '' -%}
+    {% if target.type in ('trino', 'athena') -%}
+        select distinct on ({{ keys }}) * from {{ relation_alias or relation }}{{ order }}
+    {%- else -%}
+        select * from {{ relation_alias or relation }} qualify row_number() over (partition by {{ keys }}{{ order }}) = 1
+    {%- endif %}
 {%- endmacro %}
 
 {% macro width_bucket(expr, min_value, max_value, num_buckets) -%}
@@ -88,11 +94,11 @@
     {{ return(adapter.get_columns_in_relation(from) | map(attribute='name') | list) }}
 {%- endmacro %}
 {% macro get_relations_by_pattern() -%}
-    {%- do stood_in('The tables that it reads are chosen by a pattern when dbt runs.') -%}
     {{ return([api.Relation.create(identifier=run_query([varargs, kwargs]))]) }}
 {%- endmacro %}
 {% macro get_relations_by_prefix() %}{{ return(dbt_utils.get_relations_by_pattern(*varargs, **kwargs)) }}{% endmacro %}
 
+{% macro get_table_types_sql() %}table_type{% endmacro %}
 {% macro _is_relation(obj, macro) %}{% endmacro %}
 {% macro _is_ephemeral(obj, macro) %}{% endmacro %}
 {% macro log_info(message) %}{% endmacro %}
