@@ -252,6 +252,10 @@ def test_lists_from_the_warehouse_have_one_item():
     assert "table's columns" in rendered.problems[0]
 
 
+def test_a_number_from_the_warehouse_counts_as_one():
+    assert flat("{% set n = run_query('q')[0][0] | int %}{{ n > 0 }} {{ n <= 2 }} {{ n >= 2 }}") == "True True False"
+
+
 def test_airflow_values_are_problems_only_where_they_could_hide_something():
     rendered = render(
         "select a from t where d between '{{ macros.ds_add(ds, -7) }}' and '{{ ds }}' limit {{ var.value.n }}"

@@ -152,13 +152,20 @@ class Unknown(Value):
         return self._decides(self.kind != "name")
 
     def __gt__(self, other: Any) -> bool:
-        return self._decides(True)
+        """Among numbers it counts as one: there is something, and a search for a bound ends at once."""
+        return self._decides(other < 1 if isinstance(other, int | float) else True)
 
     def __lt__(self, other: Any) -> bool:
-        return self._decides(False)
+        return self._decides(isinstance(other, int | float) and other > 1)
 
-    __ge__ = __gt__
-    __le__ = __contains__ = __lt__
+    def __ge__(self, other: Any) -> bool:
+        return not self < other
+
+    def __le__(self, other: Any) -> bool:
+        return not self > other
+
+    def __contains__(self, item: Any) -> bool:
+        return self._decides(False)
 
     def compared(self) -> None:
         self._decides(False)
