@@ -12,8 +12,8 @@ from citewell.warehouse.tables import no_such_table, take_inventory
 from citewell.warehouse.values import Column, Table
 
 _TABLES = 100
-_COLUMNS_IN_A_LIST = 30
-_COLUMNS_OF_ONE_TABLE = 500
+_COLUMNS = 500  # shared among the tables
+_FEWEST_COLUMNS = 8
 _PROBLEMS = 10
 
 
@@ -45,7 +45,7 @@ def describe(databases: Sequence[Database], table: str) -> SchemaResult:
         found = inventory.best_matches(table) or containing
         if not found:
             return SchemaResult(notes=(no_such_table(table, inventory), *notes))
-    width = _COLUMNS_OF_ONE_TABLE if len(found) <= len(databases) else _COLUMNS_IN_A_LIST
+    width = max(_COLUMNS // (len(found) or 1), _FEWEST_COLUMNS)
     views, hits = [], []
     for database in inventory.databases:
         tables = [each.table for each in found if each.database is database]

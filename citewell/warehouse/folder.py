@@ -28,7 +28,7 @@ class Folder:
         is_inside = ".." not in Path(pattern).parts and Path(absolute).is_relative_to(self.root)
         # Matched only once it is known to be inside, so that a refusal tells nothing about other files.
         matches = glob.glob(pattern, root_dir=self.root, recursive=True) if is_inside else []  # noqa: PTH207
-        found = {self.root / match for match in matches}
+        found = {path for match in matches if not (path := self.root / match).is_dir() or path.is_symlink()}
         if not found or not found <= {file.path for file in self.files}:
             raise RefusedError.because("the query names a path that is not a Parquet or CSV file of this database")
         return absolute
