@@ -20,7 +20,7 @@ class _Column(NamedTuple):
 
 
 def column_edits(old: exp.Expr, new: exp.Expr, versions: Versions) -> Iterator[Edit]:
-    """For the list of a SELECT, the assignments of an UPDATE, or the definitions of a table."""
+    """For the list of a SELECT, the assignments of an UPDATE or a MERGE, or the definitions of a table."""
     before, after = list(_columns(old)), list(_columns(new))
     pairing = Pairing.of(before, after)
     pairing.by_key(
@@ -59,6 +59,8 @@ def column_edits(old: exp.Expr, new: exp.Expr, versions: Versions) -> Iterator[E
 
 
 def _columns(node: exp.Expr) -> Iterator[_Column]:
+    if isinstance(node, exp.Insert) and isinstance(node.this, exp.Tuple) and isinstance(node.expression, exp.Tuple):
+        yield from map(_Column, map(plain_name, node.this.expressions), node.expression.expressions)
     for item in node.expressions if isinstance(node, exp.Select | exp.Update | exp.Schema) else ():
         if star := _star(item):
             yield from (_Column(output_name(each, 0), each.unalias(), True) for each in star.args.get("replace") or ())

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from citewell.lineage.sql.dialects import guessed_dialect, known_dialect
 from citewell.lineage.sql.effects import Effect, effect_of
-from citewell.lineage.sql.equivalence import comments_of, differ_in_form_only, differ_in_names_only
+from citewell.lineage.sql.equivalence import comments_of, compute_the_same, differ_in_form_only, differ_in_names_only
 from citewell.lineage.sql.pairing import Pairing
 from citewell.lineage.sql.parsing import Parsed, parse, quietly
 from citewell.lineage.sql.query_edits import Located
@@ -18,7 +18,10 @@ from citewell.lineage.sql.tokens import spelling, tokens_of
 from citewell.lineage.sql.values import Difference, Edit, Nature
 from citewell.lineage.sql.wording import shortened
 
-_WEIGHTIEST_FIRST = "filter source join grouping value removed_column statement added_column rename other".split()  # noqa: SIM905
+_WEIGHTIEST_FIRST = (
+    *("filter", "source", "join", "grouping", "value"),
+    *("removed_column", "statement", "added_column", "rename", "other"),
+)
 _UNREADABLE = Edit("changed SQL that could not be parsed, so the effect is not known", "other")
 
 
@@ -29,7 +32,10 @@ def compare(
     renamed: Mapping[str, str] = MappingProxyType({}),
     target: str | None = None,
 ) -> Difference:
-    """Never raises. `renamed` maps old table names to new ones; `target` limits a script to what leads to that table."""
+    """Never raises.
+
+    `renamed` maps old table names to new ones. `target` limits a script that writes that table to what leads to it.
+    """
     if before == after:
         return Difference("same")
     likeliest = known_dialect(dialect) or guessed_dialect(after) or guessed_dialect(before)
@@ -81,14 +87,14 @@ def _compare(
     touched = [*steps.added, *steps.removed, *(step for pair in changed for step in pair)]
     if any(step.problem for step in touched):
         return Difference("unknown", (_UNREADABLE, *_ranked(found, effect)), rows=True, any_column=True)
-    if any(_steers(step, effect) for step in touched):
+    if any(_steers(step, effect) for step in touched) or _placeholders(old) != _placeholders(new):
         effect.spread()
     is_reordered = [id(now) for was in old for each, now in steps.pairs if each is was] != [id(step) for step in new]
     if not found and is_reordered:
         found.append(Located(Edit("changed the order of the statements", "statement")))
         if any(step.statement.role in ("control", "opaque") for step in new):
             effect.spread()
-    if not found and not effect.changes_data:
+    if not (found or effect.changes_data or effect.renamed):
         is_untouched = is_limited and len(steps.pairs) == unchanged and _texts(old) == _texts(new)
         return Difference("same" if is_untouched else looks)
     only_names = not effect.changes_data and all(each.edit.kind == "rename" for each in found)
@@ -106,9 +112,14 @@ def _edits(old: Step, new: Step, renamed: Mapping[str, str], effect: Effect) -> 
     if old.problem or new.problem:
         return list(word_edits(old.statement.tokens, new.statement.tokens, new))
     found = list(statement_edits(old, new, renamed))
-    if any(each.edit.kind != "rename" for each in found) or differ_in_names_only(old, new):
+    if any(each.edit.kind != "rename" for each in found):
         return found
-    if not effect.changes_data:  # the words differ in a way that the tree does not show or that is not modelled
+    shows = effect.changes_data or effect.renamed
+    if differ_in_names_only(old, new) and (
+        found if shows else compute_the_same(old, new) or (found and not new.context.outline)
+    ):
+        return found
+    if not shows:  # the words differ in a way that the tree does not show or that is not modelled
         effect.spread()
     return [*found, *word_edits(old.statement.tokens, new.statement.tokens, new)]
 
@@ -156,6 +167,11 @@ def _steers(step: Step, effect: Effect) -> bool:
     return statement.role == "control" or (is_variable and not effect.changes_data)
 
 
+def _placeholders(steps: Iterable[Step]) -> set[str]:
+    """A template's expression may stand for any SQL at all."""
+    return {token.text for step in steps for token in step.statement.tokens if token.key.startswith("{{")}
+
+
 def _texts(steps: Iterable[Step]) -> list[list[tuple[str, int]]]:
     return [
         [(token.text, token.start - step.statement.tokens[0].start) for token in step.statement.tokens]
@@ -166,15 +182,13 @@ def _texts(steps: Iterable[Step]) -> list[list[tuple[str, int]]]:
 def _ranked(found: Sequence[Located], effect: Effect) -> tuple[Edit, ...]:
     """A column that is added to each CTE on its way to the result is one edit, not one for each."""
     in_result = {f"added column {name}" for name in effect.added} | {f"removed column {n}" for n in effect.columns}
-    places: dict[Edit, list[str]] = {}
-    for each in found:
-        places.setdefault(each.edit, []).append(each.cte)
+    places: dict[tuple[Edit, bool], list[str]] = {}
+    for each in sorted(found, key=lambda each: (each.unused, _WEIGHTIEST_FIRST.index(each.edit.kind))):
+        places.setdefault((each.edit, each.unused), []).append(each.cte)
     edits = []
-    for edit, ctes in places.items():
-        names = list(dict.fromkeys(ctes))
-        if edit.text in in_result or "" in names:
-            edits.append(edit)
-        else:
-            where = f"CTE {names[0]}" if len(names) == 1 else f"CTEs {shortened(listed(names), 100)}"
-            edits.append(Edit(f"{edit.text} in {where}", edit.kind))
-    return tuple(sorted(edits, key=lambda edit: _WEIGHTIEST_FIRST.index(edit.kind)))
+    for (edit, unused), ctes in places.items():
+        where = f" in CTE{'s' * (len(set(ctes)) > 1)} {shortened(listed(ctes), 100)}"
+        if edit.text in in_result or "" in ctes:
+            where = " in a CTE" * unused
+        edits.append(Edit(edit.text + where + " that nothing uses" * unused, edit.kind))
+    return tuple(edits)

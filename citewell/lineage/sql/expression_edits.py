@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlglot import exp
 
-from citewell.lineage.sql.fingerprints import fingerprint, terms, unwrapped
+from citewell.lineage.sql.fingerprints import fingerprint, fingerprint_of_arguments, terms, unwrapped
 from citewell.lineage.sql.pairing import Pairing, columns_of, words_of
 from citewell.lineage.sql.scopes import plain_name, table_name
-from citewell.lineage.sql.wording import Quoter, shortened
+from citewell.lineage.sql.wording import SHORT, Quoter, contrasted, shortened
 
 Change = tuple[exp.Expr | None, exp.Expr | None]
 
-_SHORT = 70
 _MOST_PARTS = 4
-_UNIT_OF_MEANING = (exp.Column, exp.DataType, exp.JSONExtract, exp.JSONExtractScalar, exp.Interval, exp.Dot, exp.Neg)
+_UNIT_OF_MEANING = (
+    exp.Column,
+    exp.Table,
+    exp.DataType,
+    exp.JSONExtract,
+    exp.JSONExtractScalar,
+    exp.Interval,
+    exp.Dot,
+    exp.Neg,
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,7 @@ class Side:
             first, *others = map(plain_name, node.parts)
             return hash((*filter(None, [self.aliases.get(first, first) if others else first]), *others))
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            others = [
-                fingerprint(value, self._stand_in)
-                for key, value in node.args.items()
-                if value and key not in exp.TABLE_PARTS
-            ]
-            return hash((self.name(node), *others))
+            return hash((self.name(node), fingerprint_of_arguments(node, self._stand_in, exp.TABLE_PARTS)))
         return None
 
 
@@ -81,7 +85,7 @@ class Versions:
 
     def parts(self, old: exp.Expr, new: exp.Expr, name: str) -> list[str]:
         """Nothing if the whole is short enough to quote, or differs throughout."""
-        if max(len(self.old.quote(old)), len(self.new.quote(new))) <= _SHORT:
+        if max(len(self.old.quote(old)), len(self.new.quote(new))) <= SHORT:
             return []
         changes = list(self._changes(old, new))
         if len(changes) == 1 and changes[0][0] is unwrapped(old):
@@ -92,16 +96,7 @@ class Versions:
         return sentences
 
     def whole(self, old: exp.Expr, new: exp.Expr) -> tuple[str, str]:
-        """Both in short, leaving out what they share if it would hide how they differ."""
-        was, now = self.old.quote(old), self.new.quote(new)
-        inner = min(was, now, key=len)
-        if len(inner) > _SHORT and inner in max(was, now, key=len):
-            was, now = (text.replace(inner, shortened(inner, 40)) for text in (was, now))
-        elif was != now and shortened(was) == shortened(now):
-            shared = next((place for place, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), len(inner))
-            start = was.rfind(" ", 0, max(shared - 20, 0)) + 1
-            was, now = "…" + was[start:], "…" + now[start:]
-        return shortened(was), shortened(now)
+        return contrasted(self.old.quote(old), self.new.quote(new))
 
     def _sentence(self, change: Change, name: str) -> str:
         old, new = change
@@ -121,27 +116,24 @@ class Versions:
             if len(self.unmatched(before, after).removed) < len(before) or type(old) is type(new):
                 yield from self._listed(before, after) or [(old, new)]
                 return
-        if type(old) is not type(new) or isinstance(old, _UNIT_OF_MEANING):
-            yield old, new
-            return
+        is_divisible = type(old) is type(new) and not isinstance(old, _UNIT_OF_MEANING)
+        changes = self._within(old, new) if is_divisible else []
+        is_small = len(changes) > 1 and max(len(self.old.quote(old)), len(self.new.quote(new))) <= SHORT
+        yield from changes if changes and not is_small else [(old, new)]
+
+    def _within(self, old: exp.Expr, new: exp.Expr) -> list[Change]:
+        """Nothing if the difference lies in the node itself, or in the order of its arguments."""
         changes: list[Change] = []
         for key in dict.fromkeys([*old.args, *new.args]):
-            was, now = old.args.get(key), new.args.get(key)
-            if isinstance(was, exp.Expr) and isinstance(now, exp.Expr):
-                changes += self._changes(was, now)
-            elif all(isinstance(item, exp.Expr) for item in _items(was) + _items(now)):
-                listed = self._listed(_items(was), _items(now))
-                if not listed and list(map(self.old.text_key, _items(was))) != list(
-                    map(self.new.text_key, _items(now))
-                ):
-                    changes = []  # only their order differs, which shows in the whole
-                    break
-                changes += listed
-            elif fingerprint(was or False) != fingerprint(now or False):
-                changes = []
-                break
-        is_small = len(changes) > 1 and max(len(self.old.quote(old)), len(self.new.quote(new))) <= _SHORT
-        yield from changes if changes and not is_small else [(old, new)]
+            was, now = listed_argument(old.args.get(key)), listed_argument(new.args.get(key))
+            if list(map(self.old.text_key, was)) == list(map(self.new.text_key, now)):
+                continue
+            if not all(isinstance(item, exp.Expr) for item in was + now):
+                return []
+            if not (found := self._listed(was, now)) and len(was) > 1:
+                return []
+            changes += found
+        return changes
 
     def _listed(self, old: Sequence[exp.Expr], new: Sequence[exp.Expr]) -> list[Change]:
         pairing = self.unmatched(old, new).by_likeness(words_of, 0.5).by_elimination()
@@ -149,8 +141,9 @@ class Versions:
         return [*changes, *((None, item) for item in pairing.added), *((item, None) for item in pairing.removed)]
 
 
-def _items(argument: object) -> list[exp.Expr]:
-    return [] if not argument else argument if isinstance(argument, list) else [argument]  # type: ignore[list-item]
+def listed_argument(argument: Any) -> list[Any]:
+    """An argument of a node may be absent, single or a list."""
+    return argument if isinstance(argument, list) else [argument] if argument else []
 
 
 def _role(node: exp.Expr) -> str:

@@ -118,7 +118,9 @@ def _role(tokens: Tokens) -> Role:
 def _with_tree(statement: Statement, order: tuple[str, ...]) -> Statement:
     tokens = statement.tokens
     attempts: list[tuple[Tokens, Tokens]] = [(tokens, ())]
-    if options := _create_options(tokens):
+    if keys_at(tokens, 0, 2) == ("create", "snapshot"):
+        attempts.append(([tokens[0], *tokens[2:]], tokens[1:2]))
+    elif options := _create_options(tokens):
         attempts.append(([*tokens[: options.start], *tokens[options.stop :]], tokens[options]))
     errors = []
     for dialect in order:

@@ -144,12 +144,17 @@ class Resolver(SourceReader):
             elif isinstance(item, exp.Columns) or isinstance(item.unalias(), exp.Columns):
                 chosen = Trail(digest=hash((fingerprint(item), scope.everything().whole_row().digest)))
                 rests.append(Rest((), chosen.doubting("Columns are chosen by a pattern."), place=len(fields)))
+            elif isinstance(item, exp.Column) and plain_name(item).startswith(("{", "${")):
+                filled = Trail(digest=fingerprint(item)).doubting(f"Columns come from {plain_name(item)}.")
+                rests.append(Rest((), filled, place=len(fields)))
             elif isinstance(item, exp.Aliases):
                 fields += [Field(plain_name(alias), self.value(item.this, scope)) for alias in item.aliases]
             else:
                 fields.append(Field(output_name(item, place), self.value(item.unalias(), scope)))
                 if sees_aliases and isinstance(item, exp.Alias):
                     scope.aliases[fields[-1].name] = fields[-1].trail
+        if select.text("kind").upper() == "VALUE" and fields:  # the value's own fields are the columns
+            rests.append(Rest((), fields[0].trail, place=1, unlikely=True))
         excluded = {plain_name(column) for column in select.args.get("exclude") or ()}
         return _without(Relation(tuple(fields), tuple(rests), in_order=in_order), excluded)
 

@@ -45,6 +45,7 @@ class Scope:
     shared: dict[str, Trail] = field(default_factory=dict)  # the columns of USING
     aliases: dict[str, Trail] = field(default_factory=dict)  # the output columns that are visible by now
     windows: dict[str, exp.Expr] = field(default_factory=dict)
+    quoted_whole: set[str] = field(default_factory=set)  # `p.d.t` in BigQuery, where t.a.b is then a column t
     tables: Counter[str] = field(default_factory=Counter)
 
     def inner(self) -> "Scope":
@@ -81,11 +82,13 @@ class Scope:
 
     def resolve(self, parts: Sequence[str]) -> Trail:
         """The value of a dotted name. Parts after the column are fields within it."""
-        for length in range(1, len(parts)):
+        for length in range(1 + (len(parts) > 2 and self._is_quoted_whole(parts[0])), len(parts)):
             if (length == 1 or not self._is_column(parts[0])) and (relation := self.source(".".join(parts[:length]))):
                 trail = self.among([relation], parts[length]) or _missing(".".join(parts[: length + 1]))
                 return _within(trail, parts[length + 1 :])
         name = parts[0]
+        if name.startswith("{{"):
+            return Trail(digest=hash(tuple(parts))).doubting(f"The template's {name} is not filled in.")
         if name in self.context.variables and not self._is_column(name):
             return _within(self.context.variables[name], parts[1:])
         if (
@@ -115,7 +118,8 @@ class Scope:
         if name in self.aliases:
             return self.aliases[name]
         rests = _open_to(relations, name)
-        if (self.context.dialect == "bigquery" or not rests) and (row := self.source(name)):
+        names_row = not rests or (self.context.dialect == "bigquery" and not self._is_quoted_whole(name))
+        if names_row and (row := self.source(name)):
             return row.whole_row()
         if self.outer and not any(rest.tables or rest.rivals for rest in rests):
             aliased_elements = all(rest.unlikely for rest in rests)
@@ -131,6 +135,9 @@ class Scope:
         sightings = self.context.sightings
         seen = [rest for rest in _open_to(relations, name) if any((table, name) in sightings for table in rest.tables)]
         return one_of(seen, name) if seen else None
+
+    def _is_quoted_whole(self, name: str) -> bool:
+        return name in self.quoted_whole or bool(self.outer and self.outer._is_quoted_whole(name))
 
     def _is_column(self, name: str) -> bool:
         here = name in self.aliases or self._proven([source.relation for source in self.sources], name)

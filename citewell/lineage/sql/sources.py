@@ -40,6 +40,8 @@ class SourceReader(ABC):
         name, relation = self._relation(node, scope)
         if not isinstance(node, exp.Unnest | exp.Lateral | exp.TableFromRows):
             relation = relation.renamed(column_names(node))
+        if node.meta.get("quoted_table") and not node.alias:
+            scope.quoted_whole.add(plain_name(node))
         name = node.alias.lower() or name
         for pivot in node.args.get("pivots") or ():
             relation = self._pivoted(pivot, name, relation, scope)

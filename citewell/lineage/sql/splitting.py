@@ -86,7 +86,7 @@ def _tsql_statements(tokens: Tokens) -> Iterator[Tokens]:
         elif _TSQL_STARTS.fullmatch(key):
             if previous == "as" and created_kind(tokens[start:place]) in ("procedure", "trigger"):
                 pass
-            elif previous in _TSQL_LEADS_ON or not _begins_statement(tokens, place, verb):
+            elif (previous in _TSQL_LEADS_ON and verb != "set") or not _begins_statement(tokens, place, verb):
                 verb = "with" if key == "with" and previous == "as" else verb
                 continue
             yield tokens[start:place]

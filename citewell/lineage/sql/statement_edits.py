@@ -32,7 +32,7 @@ def statement_edits(old: Step, new: Step, renamed: Mapping[str, str]) -> Iterato
             yield Located(Edit(f"follows the rename of {was} to {now}", "rename"))
         else:
             yield Located(Edit(f"now writes {now} in place of {was}", "statement"))
-    if isinstance(before, exp.Query | exp.Update | exp.Delete | exp.Merge) and type(before) is type(after):
+    if isinstance(before, exp.Update | exp.Delete | exp.Merge) and type(before) is type(after):
         yield from query_edits(before, after, versions)
         yield from map(Located, _merge_edits(before, after, versions) if isinstance(before, exp.Merge) else ())
         return
@@ -99,7 +99,7 @@ def _merge_edits(old: exp.Expr, new: exp.Expr, versions: Versions) -> Iterator[E
         conditions = versions.conditions(terms(was.args.get("condition")), terms(now.args.get("condition")), "filter")
         yield from (Edit(f"{text} in the merge", "filter") for text in conditions)
         before, after = was.args["then"], now.args["then"]
-        if isinstance(before, exp.Update):
+        if isinstance(before, exp.Update) or all(isinstance(each.this, exp.Tuple) for each in (before, after)):
             yield from column_edits(before, after, versions)
         elif not versions.same(before, after):
             yield from (Edit(text, "value") for text in versions.value(before, after, "what the merge inserts"))

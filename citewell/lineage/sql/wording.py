@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import islice
+from itertools import chain, product
 
 import sqlglot
 from sqlglot import exp
@@ -15,11 +15,14 @@ from citewell.lineage.sql.fingerprints import fingerprint, unwrapped
 from citewell.lineage.sql.parsing import Statement
 from citewell.lineage.sql.tokens import Token, printable, spelling, tokens_of, with_placeholders
 
+SHORT = 70  # an expression that is quoted whole
+
 _PREFIXES = re.compile(r"\bdbt_(?:ref|source)\.")
 _BOUNDARIES = {",", "and", "or", "as", "select", "from", "where", "when", "then", "else", "on", "join", "union"}
 _OPENERS, _CLOSERS = ("(", "[", "case"), (")", "]", "end")
 _FURTHEST_EDGE = 14
-_MOST_TRIES = 24
+_MOST_TRIES = 16
+_DEEPEST_ENCLOSING = 3
 _CONTEXT_WORDS = 2
 
 
@@ -49,8 +52,10 @@ class Quoter:
             return f"when {self(node.this)} then {self(node.args['true'])}"
         if isinstance(node, exp.Alias):
             return f"{self(node.this)} as {node.alias.lower()}"
+        if isinstance(node, exp.PropertyEQ):
+            return f"{self(node.expression)} as {node.name.lower()}"
         wanted = fingerprint(node)
-        for tokens in islice(self._spans(node), _MOST_TRIES if isinstance(node, exp.Condition | exp.Query) else 0):
+        for tokens in self._spans(node) if isinstance(node, exp.Condition | exp.Query) else ():
             with suppress(Exception):
                 if (
                     fingerprint(sqlglot.parse_one(self._text[tokens[0].start : tokens[-1].end], self._dialect))
@@ -71,10 +76,11 @@ class Quoter:
         for token in tokens[first : last + 1]:
             depth += _step(token)
             lowest = min(lowest, depth)
-        lefts = self._edges(first, -1, -lowest)
-        rights = self._edges(last, 1, depth - lowest)
-        for left, right in sorted(((a, b) for a in lefts for b in rights), key=lambda edges: edges[1] - edges[0]):
-            yield tokens[left : right + 1]
+        for enclosing in range(_DEEPEST_ENCLOSING):
+            lefts = self._edges(first, -1, enclosing - lowest)
+            rights = self._edges(last, 1, enclosing + depth - lowest)
+            spans = sorted(product(lefts, rights), key=lambda edges: edges[1] - edges[0])
+            yield from (tokens[left : right + 1] for left, right in spans[:_MOST_TRIES])
 
     def _edges(self, place: int, direction: int, unclosed: int) -> list[int]:
         """Places further out at which all brackets are closed."""
@@ -97,7 +103,7 @@ def written(tokens: Sequence[Token]) -> str:
         previous = tokens[place - 1]
         touches = not place or previous.end == token.start or previous.key in ("(", "[") or token.key in (")", "]", ",")
         pieces.append(word if touches else " " + word)
-    return "".join(pieces)
+    return with_placeholders("".join(pieces))
 
 
 def shortened(text: str, limit: int = 160) -> str:
@@ -106,15 +112,39 @@ def shortened(text: str, limit: int = 160) -> str:
 
 def changed_words(before: Sequence[Token], after: Sequence[Token], most: int = 3) -> list[str]:
     """What differs word by word, for where the syntax tree is of no help."""
-    old, new = spelling(before), spelling(after)
+    old, new = _phrases(before), _phrases(after)
+    matcher = SequenceMatcher(None, list(map(spelling, old)), list(map(spelling, new)))
     sentences = []
-    for changes in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_WORDS):
+    for changes in matcher.get_grouped_opcodes(_CONTEXT_WORDS):
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = changes[0], changes[-1]
-        was, now = shortened(written(before[old_start:old_end])), shortened(written(after[new_start:new_end]))
-        sentences.append(f"changed {was} to {now}" if was and now else f"added {now}" if now else f"removed {was}")
+        was, now = written([*chain(*old[old_start:old_end])]), written([*chain(*new[new_start:new_end])])
+        sentences.append("changed {} to {}".format(*contrasted(was, now)))
     if len(sentences) > most + 1:
         sentences[most:] = [f"changed {len(sentences) - most} more places"]
     return sentences
+
+
+def contrasted(was: str, now: str) -> tuple[str, str]:
+    """Both in short, leaving out what they share if it would hide how they differ."""
+    inner = min(was, now, key=len)
+    if len(inner) > SHORT and inner in max(was, now, key=len):
+        was, now = (text.replace(inner, shortened(inner, 40)) for text in (was, now))
+    elif was != now and shortened(was) == shortened(now):
+        shared = next((place for place, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), len(inner))
+        start = max(was.rfind(" ", 0, max(shared - 20, 0)) + 1, shared - 60)
+        was, now = "…" + was[start:], "…" + now[start:]
+    return shortened(was), shortened(now)
+
+
+def _phrases(tokens: Sequence[Token]) -> list[list[Token]]:
+    """Each token alone, except that a dotted name stays in one piece."""
+    phrases: list[list[Token]] = []
+    for token in tokens:
+        if phrases and "." in (token.key, phrases[-1][-1].key):
+            phrases[-1].append(token)
+        else:
+            phrases.append([token])
+    return phrases
 
 
 def _step(token: Token) -> int:
