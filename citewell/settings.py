@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import UsageError
 from citewell.core.names import is_web_address
+from citewell.core.periods import zone_named
 
 CONFIG_NAME = "citewell.toml"
 QUERY_PLACEHOLDER = "{query}"
@@ -21,6 +22,14 @@ def _web_address(url: str) -> str:
     if not is_web_address(url):
         raise ValueError("must be an address that starts with http:// or https://")
     return url
+
+
+def _time_zone(name: str) -> str:
+    try:
+        zone_named(name)
+    except UsageError as error:
+        raise ValueError("must be a time zone such as Europe/London or UTC") from error
+    return name
 
 
 Url = Annotated[str, AfterValidator(_web_address)]
@@ -72,6 +81,7 @@ class AnswerSettings(Section):
     max_seconds: Seconds = 600
     evidence_tokens: int = Field(default=3000, ge=200)
     source_timeout_seconds: Seconds = 90
+    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = None
 
 
 class ResultMapping(Section):

@@ -1,21 +1,19 @@
 """Days as questions and documents name them."""
 
-import calendar
 import re
 from contextlib import suppress
 from datetime import date
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from citewell.core.periods import MONTH, MONTHS, WEEKDAYS, period_of, spelled
+
 # Not "today", which in a question mostly means "at present".
 _RELATIVE_DAY = re.compile(
-    rf"\b(?:yesterday|last ({'|'.join(_WEEKDAYS)})|(\d{{1,3}}) days ago)\b(?!['’]| of\b| in\b)", re.IGNORECASE
+    rf"\b(?:(?:the )?day before yesterday|yesterday|last (?:{'|'.join(WEEKDAYS)})|\d{{1,3}} days ago)\b(?!['’]| of\b| in\b)",
+    re.IGNORECASE,
 )
-
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+_PREPOSITION = re.compile(r"\b(?:on|since|from|until|before|after|for|of|to|around|between|and)\s+$", re.IGNORECASE)
 _DAY = re.compile(
-    rf"\b(\d\d?)(?:st|nd|rd|th)? (?:of )?{_MONTH}|\b{_MONTH}\.? (\d\d?)(?:st|nd|rd|th)?\b|\b\d{{4}}-(\d\d)-(\d\d)",
+    rf"\b(\d\d?)(?:st|nd|rd|th)? (?:of )?({MONTH})|\b({MONTH})\.? (\d\d?)(?:st|nd|rd|th)?\b|\b\d{{4}}-(\d\d)-(\d\d)",
     re.IGNORECASE,
 )
 
@@ -24,7 +22,7 @@ def days_named(text: str) -> set[int]:
     """Each date in the text as a day of the year, since years often go unsaid."""
     days = set()
     for day, month, month_first, day_second, iso_month, iso_day in _DAY.findall(text):
-        number = int(iso_month or _MONTHS.index((month or month_first).lower()) + 1)
+        number = int(iso_month or MONTHS.index((month or month_first)[:3].lower()) + 1)
         with suppress(ValueError):
             days.add(date(2000, number, int(day or day_second or iso_day)).timetuple().tm_yday)
     return days
@@ -33,12 +31,8 @@ def days_named(text: str) -> set[int]:
 def with_dates(question: str, today: date) -> str:
     """Turns "last Tuesday" into "on Tuesday 10 March 2026": the latest Tuesday before today."""
 
-    def spelled(match: re.Match[str]) -> str:
-        weekday, days = match.groups()
-        back = ((today.weekday() - _WEEKDAYS.index(weekday.lower())) % 7 or 7) if weekday else int(days or 1)
-        day = date.fromordinal(max(1, today.toordinal() - back))
-        has_preposition = re.search(r"\b(?:on|since|from|until|before|after|for|of|to)\s+$", question[: match.start()])
-        text = f"{calendar.day_name[day.weekday()]} {day.day} {calendar.month_name[day.month]} {day.year}"
-        return text if has_preposition else f"on {text}"
+    def in_full(match: re.Match[str]) -> str:
+        text = spelled(period_of(match[0], today).first)
+        return text if _PREPOSITION.search(question[: match.start()]) else f"on {text}"
 
-    return _RELATIVE_DAY.sub(spelled, question)
+    return _RELATIVE_DAY.sub(in_full, question)

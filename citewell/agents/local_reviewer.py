@@ -51,7 +51,7 @@ class LocalReviewer:
 def conclude(brief: Brief, judged: Judged, missing: Mapping[Part, str]) -> Review:
     """Sorts the claims, and notes for the planner what each part still lacks."""
     findings = [
-        Finding(draft.part, Claim(text=draft.text, verdict="supported", citations=result.citations))
+        Finding(draft.part, Claim(text=draft.text, verdict="supported", citations=result.citations), draft.place)
         for draft, result in judged
         if isinstance(result, Checked)
     ]

@@ -56,7 +56,7 @@ class ModelPlanner:
         steps = []
         for search in reply.searches:
             part = asked[min(max(search.question, 1), len(asked)) - 1]
-            if search.tool in tools and (step := _step(tools[search.tool], search.input.strip()[:1000], part)):
+            if search.tool in tools and (step := _step(tools[search.tool], search.input.strip()[:4000], part)):
                 steps.append(step)
         return Plan(parts, await self._with_safety_net(replace(brief, parts=parts), steps, ledger))
 

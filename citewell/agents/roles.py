@@ -8,6 +8,7 @@ from typing import Protocol
 from citewell.core.answer import Citation, Claim, RemovedClaim, Turn
 from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.models import Ledger
+from citewell.core.report import Report
 from citewell.core.sources import Step, ToolSpec
 
 
@@ -26,6 +27,7 @@ class Gap:
     part: Part
     missing: str  # what to look for next
     is_open: bool = True  # False when the part is answered and only a further claim lacked support
+    is_lead: bool = False  # nothing is lacking, but what was found leads somewhere
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Call:
     outcome: SourceOutcome
     evidence_ids: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    report: Report | None = None
 
 
 def best_first(calls: Iterable[Call]) -> list[str]:
@@ -48,12 +51,15 @@ class Draft:
     part: Part
     text: str
     citations: tuple[Citation, ...]
+    place: int = 0  # lower comes earlier in the answer; equals go by their parts
+    is_finding: bool = False  # quoted from what a tool worked out or pointed to, so no model need judge it
 
 
 @dataclass(frozen=True)
 class Finding:
     part: Part
     claim: Claim
+    place: int = 0
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from citewell.core.names import is_file_name, literals, quoted_phrases
 from citewell.core.sources import Step, ToolSpec
 from citewell.core.words import stems
 
-Takes = Literal["words", "literal", "path"]
+Takes = Literal["words", "literal", "path", "sql"]
 
 _MOST_LITERALS = 3
 _ALL_USES = 25
@@ -26,6 +26,8 @@ def main_argument(tool: ToolSpec) -> tuple[str, Takes] | None:
     names = tool.required or [name for name in tool.properties if _WORDS.search(name.replace("_", " "))][:1]
     if len(names) != 1 or "string" not in str(_types(schema := tool.properties.get(names[0], {}))):
         return None
+    if names[0] == "sql":
+        return names[0], "sql"
     if "pattern" in schema or "enum" in schema:
         return names[0], "literal"
     for text in (names[0].replace("_", " "), str(schema.get("description", ""))):
@@ -58,7 +60,7 @@ def suited_tools(tools: Sequence[ToolSpec], question: str) -> list[ToolSpec]:
 
 def steps_for(tool: ToolSpec, query: str, question: str) -> list[Step]:
     """The calls of this tool that could find `query`, in service of `question`."""
-    if not (main := main_argument(tool)):
+    if not (main := main_argument(tool)) or main[1] == "sql":  # only a model writes SQL
         return []
     name, takes = main
     if takes == "words":
@@ -81,6 +83,9 @@ def step_with(tool: ToolSpec, value: str, question: str) -> Step:
     wants_all = takes == "literal" and (ask.wants_uses_of or ask.wants_inputs_of)
     if wants_all and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES:
         arguments["limit"] = _ALL_USES
+    way = "upstream" if ask.wants_inputs_of else "downstream"
+    if wants_all and way in tool.properties.get("direction", {}).get("enum", ()):
+        arguments["direction"] = way
     if takes == "path" and (lines := _LINE_RANGE.search(question)):
         bounds = sorted((max(1, int(lines[1])), max(1, int(lines[2] or lines[1]))))
         for argument in tool.properties:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,13 +28,13 @@ async def ask(
     principal: Principal,
     question: str,
     history: Sequence[Mapping[str, Any]],
-    today: date,
+    now: datetime,
     on_progress: Callable[[str], None],
 ) -> Answer:
     question = checked_question(question)
     turns = _turns(history)
     sources = workspace.configured_sources(principal)
-    if not sources and not workspace.catalog.has_documents(principal):
+    if not (sources or workspace.catalog.has_documents(principal) or workspace.has_other_sources(principal)):
         return Answer(question=question, status="not_found", gaps=(NO_DOCUMENTS,), trace_id=uuid.uuid4().hex)
     agents = workspace.agents  # first, so that a missing key is reported before models load
     on_progress("Loading models")
@@ -42,8 +42,9 @@ async def ask(
 
     from citewell.graph.research import research
 
-    sources = [*workspace.built_in_sources(principal), *sources]
-    answer = await research(with_dates(question, today), turns, agents, sources, workspace.settings.answer, on_progress)
+    sources = [*workspace.built_in_sources(principal, now), *sources]
+    in_full = workspace.aid.glossed(principal, with_dates(question, now.date()))
+    answer = await research(in_full, turns, agents, sources, workspace.settings.answer, on_progress)
     stale = tuple(_stale_citations(workspace, answer))
     status = "partial" if stale else answer.status
     return answer.model_copy(update={"question": question, "status": status, "gaps": (*answer.gaps, *stale)})

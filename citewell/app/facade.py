@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,10 +12,12 @@ from citewell.app import asking, ingesting
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
 from citewell.core.answer import Answer
-from citewell.core.errors import UsageError
+from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.words import checked_question, well_formed
 from citewell.ingest.report import IngestReport, Progress
+from citewell.lineage.documents import lineage_document
+from citewell.lineage.walk import DIRECTIONS
 
 Result = TypeVar("Result")
 MAX_HITS = 1000
@@ -43,6 +45,7 @@ class Citewell:
         *paths: str | os.PathLike[str],
         readers: Sequence[str] | None = None,
         collection: str | None = None,
+        dialect: str | None = None,
         wait: bool = True,
         reembed: bool = False,
         on_progress: Progress | None = None,
@@ -52,7 +55,9 @@ class Citewell:
             raise UsageError("A path is empty. Name a file or a folder.")
         names = readers.split(",") if isinstance(readers, str) else readers
         progress = on_progress or (lambda *_: None)
-        return ingesting.ingest(self._workspace, list(map(Path, paths)), names, collection, wait, reembed, progress)
+        return ingesting.ingest(
+            self._workspace, list(map(Path, paths)), names, collection, dialect, wait, reembed, progress
+        )
 
     def search(self, query: str, *, k: int = 10, reader: str | None = None) -> SearchResult:
         """The `k` best passages."""
@@ -69,17 +74,47 @@ class Citewell:
         history: Sequence[Mapping[str, Any]] = (),
         reader: str | None = None,
         now: datetime | None = None,
+        time_zone: str | None = None,
         on_progress: Callable[[str], None] | None = None,
     ) -> Answer:
         """A short answer of checked, cited claims. `history` holds earlier turns as {role, content}."""
         progress = on_progress or (lambda _: None)
-        today = (now or datetime.now()).date()
-        return self._run(asking.ask(self._workspace, principal_named(reader), question, history, today, progress))
+        now = self._workspace.now(now, time_zone)
+        return self._run(asking.ask(self._workspace, principal_named(reader), question, history, now, progress))
+
+    def lineage(
+        self,
+        table: str | None = None,
+        *,
+        column: str | None = None,
+        direction: str | None = None,
+        depth: int | None = None,
+        at: str | date | None = None,
+        reader: str | None = None,
+    ) -> dict[str, Any]:
+        """Around one table, or with none, all of it. `direction` is "upstream", "downstream" or None for both."""
+        service, principal, now = self._workspace.lineage, principal_named(reader), self._workspace.now()
+        directions = [way for way in DIRECTIONS if direction in (None, way)]
+        if not directions or (depth is not None and depth < 1):
+            raise UsageError("direction must be upstream or downstream, and depth at least 1.")
+        if at is not None and not str(at).strip():
+            raise UsageError("The date is empty. Write it as 2026-03-10.")
+        if table is not None:
+            return service.around(principal, well_formed(table), column or "", directions, depth, str(at or ""), now)[0]
+        if column or direction or depth:
+            raise UsageError("A column, a direction or a depth needs a table. Name one.")
+        return service.everything(principal, str(at or ""), now)
 
     def get(self, id_or_path: str | os.PathLike[str], *, reader: str | None = None) -> DocumentView:
-        """A whole document, by its id, URI or path."""
+        """A whole document, by its id, URI or path; or a commit, `table://name` or `glossary://term`."""
         reference = well_formed(os.fspath(id_or_path)).replace("\0", "")
-        return self._workspace.catalog.get(principal_named(reader), reference)
+        principal = principal_named(reader)
+        try:
+            return self._workspace.catalog.get(principal, reference)
+        except NoDocumentError:
+            if document := lineage_document(self._workspace.lineage, principal, reference):
+                return document
+            raise
 
     def status(self, *, reader: str | None = None) -> dict[str, Any]:
         """What the index holds."""

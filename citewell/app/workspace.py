@@ -3,14 +3,19 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
 from importlib.util import find_spec
 from threading import Thread
 from typing import TYPE_CHECKING
 
+from citewell.app.querying import databases_for
 from citewell.core.access import LOCAL_TENANT, NOBODY, Principal, any_of
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.models import ChatModel, Embedder
+from citewell.core.periods import moment, zone_named
+from citewell.lineage.search_aid import LineageAid
+from citewell.lineage.service import LineageService
 from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
 from citewell.retrieval.code_search import CodeSearch
 from citewell.retrieval.domain_search import DomainSearch
@@ -18,6 +23,8 @@ from citewell.settings import load_settings, resolve_home
 from citewell.stores.catalog import SqliteCatalog
 from citewell.stores.database import Database
 from citewell.stores.index import SqliteIndex
+from citewell.stores.lineage import SqliteLineage
+from citewell.stores.lineage_graph import ArcadeLineageGraph
 from citewell.stores.link_graph import ArcadeLinkGraph
 
 if TYPE_CHECKING:
@@ -27,7 +34,8 @@ if TYPE_CHECKING:
     from citewell.core.sources import Source
     from citewell.mcp_clients.sources import ConfiguredSource
 
-SERVERS = ("domain-search", "code")
+_ALWAYS = ("domain-search", "code")
+SERVERS = (*_ALWAYS, "lineage-graph", "live-sql")
 
 
 class Workspace:
@@ -36,12 +44,15 @@ class Workspace:
     def __init__(self, home: str | os.PathLike[str] | None, model: str | None, base_url: str | None) -> None:
         self.home = resolve_home(home)
         self.settings = settings = load_settings(self.home, model, base_url)
-        if taken := set(SERVERS) & set(settings.sources):
+        if taken := set(_ALWAYS) & set(settings.sources):
             raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
         self.database = Database(self.home / "citewell.db")
         self.catalog = SqliteCatalog(self.database)
         self.index = SqliteIndex(self.database)
         self.graph = ArcadeLinkGraph(self.database)
+        self.lineage_graph = ArcadeLineageGraph(self.database)
+        self.lineage = LineageService(SqliteLineage(self.database), settings.lineage.lookback_days)
+        self.aid = LineageAid(self.lineage, self.lineage_graph)
         self.reranker = LocalReranker(settings.retrieval.reranker)
         self._configured: dict[str, ConfiguredSource] = {}
 
@@ -63,10 +74,13 @@ class Workspace:
 
     @cached_property
     def domain_search(self) -> DomainSearch:
-        return DomainSearch(self.index, self.graph, self.embedder, self.reranker, self.chat, self.settings.retrieval)
+        return DomainSearch(
+            self.index, self.graph, self.aid, self.embedder, self.reranker, self.chat, self.settings.retrieval
+        )
 
     @cached_property
     def agents(self) -> "Agents":
+        from citewell.agents.investigators import Investigators
         from citewell.agents.local_planner import LocalPlanner
         from citewell.agents.local_reviewer import LocalReviewer
         from citewell.agents.local_writer import LocalWriter
@@ -77,14 +91,20 @@ class Workspace:
 
         writer = LocalWriter(self.reranker)
         reviewer = LocalReviewer(LocalEntailer(self.settings.answer.entailment_model))
-        if self.chat is None:
-            return Agents(LocalPlanner(), writer, reviewer)
-        prompt_tokens = self.settings.model.context_tokens - self.settings.model.max_output_tokens
-        return Agents(
-            ModelPlanner(self.chat),
-            ModelWriter(self.chat, writer, self.settings.answer.evidence_tokens, prompt_tokens),
-            ModelReviewer(self.chat, reviewer, prompt_tokens),
-        )
+        agents = Agents(LocalPlanner(), writer, reviewer)
+        if self.chat:
+            prompt_tokens = self.settings.model.context_tokens - self.settings.model.max_output_tokens
+            agents = Agents(
+                ModelPlanner(self.chat),
+                ModelWriter(self.chat, writer, self.settings.answer.evidence_tokens, prompt_tokens),
+                ModelReviewer(self.chat, reviewer, prompt_tokens),
+            )
+        investigators = Investigators(agents, reviewer, self.reranker)
+        return Agents(investigators, investigators, investigators)
+
+    def now(self, given: datetime | None = None, time_zone: str | None = None) -> datetime:
+        name = self.settings.answer.time_zone if time_zone is None and not (given and given.tzinfo) else time_zone
+        return moment(given, None if name is None else zone_named(name))
 
     def check(self) -> None:
         self.catalog.check(self.settings.embeddings.model)
@@ -99,32 +119,40 @@ class Workspace:
             found.append("arcadedb-embedded is not installed on this platform, so searches skip graph expansion.")
         return found
 
-    def server(self, name: str, principal: Principal) -> "MCPServer":
+    def server(self, name: str, principal: Principal, now: datetime | None = None) -> "MCPServer":
         """A server that answers as this principal, whom no tool argument can change."""
         from citewell.servers.code import code_server
         from citewell.servers.domain_search import domain_search_server
+        from citewell.servers.lineage_graph import lineage_graph_server
+        from citewell.servers.live_sql import live_sql_server
 
         builders: dict[str, Callable[[], MCPServer]] = {
             "domain-search": lambda: domain_search_server(self.domain_search, principal, self.check),
             "code": lambda: code_server(CodeSearch(self.index), principal, self.check),
+            "lineage-graph": lambda: lineage_graph_server(
+                self.lineage, principal, lambda: now or self.now(), self.check
+            ),
+            "live-sql": lambda: live_sql_server(databases_for(self.settings, self.home, principal)),
         }
         if name not in builders:
-            raise UsageError(f"There is no server '{name}'. Choose {' or '.join(SERVERS)}.")
+            raise UsageError(f"There is no server '{name}'. Choose one of: {', '.join(SERVERS)}.")
         return builders[name]()
 
-    def built_in_sources(self, principal: Principal) -> list["Source"]:
+    def built_in_sources(self, principal: Principal, now: datetime) -> list["Source"]:
         from citewell.mcp_clients.sources import InProcessSource
 
         timeout = self.settings.answer.source_timeout_seconds
-        return [InProcessSource(self.server(name, principal), timeout) for name in SERVERS]
+        return [InProcessSource(self.server(name, principal, now), timeout) for name in self._built_in_names(principal)]
 
     def source_names(self, principal: Principal) -> list[str]:
-        """A configured server knows one identity, so only the readers named for it may ask it."""
-        readers = {name: any_of(s.readers) if s.readers else NOBODY for name, s in self.settings.sources.items()}
-        return [*SERVERS, *(name for name in readers if principal.may_read(LOCAL_TENANT, readers[name]))]
+        return [*self._built_in_names(principal), *self._configured_names(principal)]
+
+    def has_other_sources(self, principal: Principal) -> bool:
+        """Whether there is lineage or a database to ask, even with no documents."""
+        return len(self._built_in_names(principal)) > len(_ALWAYS)
 
     def configured_sources(self, principal: Principal) -> list["Source"]:
-        names = [name for name in self.source_names(principal) if name not in SERVERS]
+        names = self._configured_names(principal)
         for name in set(names) - set(self._configured):
             from citewell.mcp_clients.sources import ConfiguredSource
 
@@ -135,13 +163,14 @@ class Workspace:
     def warm_up(self, principal: Principal) -> None:
         """Loads what a search needs, so that a first download is not taken for a slow source."""
         embedded, total = self.index.vector_coverage(principal, self.settings.embeddings.model)
-        graph = Thread(target=self._refresh_graph_quietly, daemon=True)
+        lineage = self.lineage.vocabulary(principal).lineage
+        graph = Thread(target=self._refresh_graphs_quietly, args=(bool(lineage.tables),), daemon=True)
         if total and self.settings.retrieval.graph_hops:
             graph.start()
         try:
             if embedded and isinstance(self.embedder, LocalEmbedder):
                 self.embedder.load()
-            if total:
+            if total or lineage.tables or lineage.terms:
                 self.reranker.load()
         finally:
             if graph.ident:
@@ -151,6 +180,21 @@ class Workspace:
         while self._configured:
             await self._configured.popitem()[1].close()
 
-    def _refresh_graph_quietly(self) -> None:
+    def _built_in_names(self, principal: Principal) -> list[str]:
+        """Those with something to offer this reader. A configured source of the same name takes one's place."""
+        offers = {
+            "lineage-graph": bool(self.lineage.holdings(principal).files),
+            "live-sql": bool(databases_for(self.settings, self.home, principal).names),
+        }
+        return [name for name in SERVERS if offers.get(name, True) and name not in self.settings.sources]
+
+    def _configured_names(self, principal: Principal) -> list[str]:
+        """A configured server knows one identity, so only the readers named for it may ask it."""
+        readers = {name: any_of(s.readers) if s.readers else NOBODY for name, s in self.settings.sources.items()}
+        return [name for name in readers if principal.may_read(LOCAL_TENANT, readers[name])]
+
+    def _refresh_graphs_quietly(self, has_tables: bool) -> None:
         with suppress(CitewellError):  # the search that needs it says what is wrong
             self.graph.refresh()
+            if has_tables:
+                self.lineage_graph.refresh()

@@ -16,6 +16,9 @@ def ask(
         str | None,
         typer.Option(metavar="ISO", help="The date from which 'yesterday' and 'last Tuesday' count."),
     ] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Where days start and end, such as Europe/London. Default: here.")
+    ] = None,
     model: Model = None,
     base_url: BaseUrl = None,
     as_json: Json = False,
@@ -30,5 +33,5 @@ def ask(
     except ValueError as error:
         raise UsageError(f"--now '{now}' is not an ISO date. Write it as 2026-03-12 or 2026-03-12T09:00.") from error
     with open_home(home, model, base_url) as citewell, spinner() as progress:
-        answer = citewell.ask(" ".join(question), reader=reader, now=moment, on_progress=progress)
+        answer = citewell.ask(" ".join(question), reader=reader, now=moment, time_zone=time_zone, on_progress=progress)
     report(answer, as_json)

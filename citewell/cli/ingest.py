@@ -20,6 +20,10 @@ def ingest(
         typer.Option(metavar="A,B", help="Users or groups who may read these; '*' for all. Remembered."),
     ] = None,
     collection: Annotated[str | None, typer.Option(metavar="NAME", help="The collection to file them in.")] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Their SQL dialect, such as snowflake. Remembered. Default: guessed."),
+    ] = None,
     no_wait: Annotated[
         bool, typer.Option("--no-wait", help="Stop once keyword search works; embed next time.")
     ] = False,
@@ -31,13 +35,16 @@ def ingest(
     from citewell.cli.terminal import print_json, progress_bars, warn
 
     with open_home(home) as citewell:
-        if not (paths or reembed or citewell.status()["pending_vectors"]) or (not paths and (readers or collection)):
+        if not (paths or reembed or citewell.status()["pending_vectors"]) or (
+            not paths and (readers or collection or dialect)
+        ):
             raise UsageError("Name a file or folder to read, as in: citewell ingest ~/notes")
         with progress_bars() as progress:
             report = citewell.ingest(
                 *paths or (),
                 readers=readers,
                 collection=collection,
+                dialect=dialect,
                 wait=not no_wait,
                 reembed=reembed,
                 on_progress=progress,
@@ -53,7 +60,7 @@ def ingest(
 
 
 def _summarise(report: "IngestReport") -> None:
-    from citewell.cli.terminal import show, warn
+    from citewell.cli.terminal import counted, show, warn
 
     for reason in dict.fromkeys(problem.reason for problem in report.skipped):
         paths = [problem.path for problem in report.skipped if problem.reason == reason]
@@ -65,3 +72,9 @@ def _summarise(report: "IngestReport") -> None:
         f"Documents: {report.added} added, {report.updated} updated, "
         f"{report.removed} removed, {report.unchanged} unchanged."
     )
+    if (lineage := report.lineage).tables or lineage.terms:
+        unresolved = f" {lineage.unresolved:,} unresolved; see `citewell lineage --all`." * bool(lineage.unresolved)
+        show(
+            f"Lineage: {counted(lineage.tables, 'table')}, {counted(lineage.terms, 'term')}, "
+            f"{counted(lineage.commits, 'commit')} ({lineage.new_commits:,} new).{unresolved}"
+        )

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from citewell.cli import ask, batch, demo, get, ingest, search, serve, sql, status
+from citewell.cli import ask, batch, demo, get, ingest, lineage, search, serve, sql, status
 from citewell.cli.options import Home
 from citewell.core.errors import CitewellError, UsageError, one_line
 
@@ -22,6 +22,7 @@ for command in (
     ask.ask,
     search.search,
     get.get,
+    lineage.lineage,
     batch.batch,
     serve.serve,
     status.status,

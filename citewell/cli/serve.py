@@ -11,7 +11,7 @@ _DEFAULT_PORT = 8765
 
 
 def serve(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="domain-search or code.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="domain-search, code, lineage-graph or live-sql.")],
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP on 127.0.0.1, in place of stdio.")] = False,
     port: Annotated[
         int | None,

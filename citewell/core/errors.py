@@ -13,6 +13,10 @@ class StoreError(CitewellError):
     """The index cannot be read or written."""
 
 
+class NoDocumentError(CitewellError):
+    """There is no such document, for this reader."""
+
+
 class ModelError(CitewellError):
     """A model could not be loaded or reached."""
 

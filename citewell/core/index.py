@@ -77,6 +77,26 @@ class LinkGraph(Protocol):
         """Readable documents that these documents refer to by name."""
 
 
+@dataclass(frozen=True)
+class Related:
+    definitions: Sequence[Evidence] = ()
+    names: Sequence[str] = ()  # of documents, as the link graph knows them
+
+
+class SearchAid(Protocol):
+    """What a glossary and lineage add to a search."""
+
+    def glossed(self, principal: Principal, text: str) -> str:
+        """The text with each acronym or synonym followed by its term."""
+
+    def synonyms(self, principal: Principal, text: str) -> list[str]: ...
+
+    def named_in(self, principal: Principal, text: str) -> Related: ...
+
+    def around(self, principal: Principal, text: str, paths: Sequence[str], hops: int) -> Related:
+        """For the tables named in the text or built by these files. Raises GraphUnavailableError."""
+
+
 class DocumentWriter(Protocol):
     def roots(self) -> Mapping[str, Scope]: ...
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from citewell.core.evidence import Evidence, SourceOutcome
+from citewell.core.report import Report
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Fetched:
     outcome: SourceOutcome
     evidence: Sequence[Evidence] = ()
     notes: Sequence[str] = ()
+    report: Report | None = None
 
 
 class Source(Protocol):

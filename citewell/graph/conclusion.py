@@ -7,6 +7,7 @@ from citewell.agents.roles import Call, best_first
 from citewell.core.answer import Answer, Claim, Status, Usage
 from citewell.core.errors import one_line
 from citewell.core.evidence import SourceOutcome
+from citewell.core.report import Report
 from citewell.graph.state import Context, State
 
 _NEAREST = 3
@@ -14,18 +15,24 @@ _NEAREST = 3
 
 def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) -> Answer:
     """`unlisted` are the sources that failed before they could be asked."""
-    claims = _distinct([f.claim for f in sorted(state["findings"], key=lambda f: state["parts"].index(f.part))])
+    findings = sorted(state["findings"], key=lambda finding: (finding.place, state["parts"].index(finding.part)))
+    claims = _distinct([finding.claim for finding in findings])
+    cited = dict.fromkeys(citation.evidence_id for claim in claims for citation in claim.citations)
+    # A report's doubts matter if the answer rests on it, or if they are why it is empty.
+    reports = [c.report for c in state["calls"] if c.report and (not c.evidence_ids or cited.keys() & c.evidence_ids)]
+    explained = next((report for report in reports if report.changes), Report())
     sources = [*_by_source(state["calls"]), *unlisted]
     answered = {finding.part for finding in state["findings"]}
     problems = [f"{s.name} could not be searched ({s.outcome}): {s.detail}" for s in sources if s.is_failure]
-    problems += dict.fromkeys(context.ledger.problems)
+    problems += dict.fromkeys(
+        [*(problem for report in reports for problem in report.problems), *context.ledger.problems]
+    )
     open_parts = [gap.part for gap in state["gaps"] if gap.is_open]
     if open_parts and state["stopped_by"]:
         problems.append(f"The search stopped early, at the limit answer.{state['stopped_by']}.")
     verdict = "Not answered" if problems else "Nothing found answers"
     unanswered = [f"{'Not fully answered' if part in answered else verdict}: {part.text}" for part in open_parts]
     status: Status = "not_found" if not (claims or problems) else "partial" if problems or unanswered else "answered"
-    cited = dict.fromkeys(citation.evidence_id for claim in claims for citation in claim.citations)
     kept = {claim.text for claim in claims}
     ledger = context.ledger
     return Answer(
@@ -36,6 +43,8 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
         evidence=tuple(state["evidence"][key] for key in cited),
         nearest=() if claims else tuple(state["evidence"][key] for key in best_first(state["calls"])[:_NEAREST]),
         sources=tuple(sources),
+        changes=tuple(change.model_dump(mode="json") for change in explained.changes),
+        impact=tuple(table.model_dump(mode="json") for table in explained.impact),
         gaps=(*problems, *unanswered),
         rounds=state["round"],
         usage=Usage(

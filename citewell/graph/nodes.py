@@ -39,7 +39,7 @@ async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
         return {"calls": [Call(step, state["round"], result)]}
     found = {evidence.id: evidence for evidence in result.evidence}
     return {
-        "calls": [Call(step, state["round"], result.outcome, tuple(found), tuple(result.notes))],
+        "calls": [Call(step, state["round"], result.outcome, tuple(found), tuple(result.notes), result.report)],
         "evidence": found,
     }
 

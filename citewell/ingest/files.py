@@ -14,7 +14,7 @@ from citewell.core.names import is_identifier
 from citewell.core.words import well_formed
 from citewell.ingest.code import split_code
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
-from citewell.ingest.file_kinds import holds_private_key, is_secret_file, language_of
+from citewell.ingest.file_kinds import holds_private_key, is_secret_file
 from citewell.ingest.markdown import MarkdownPage, read_markdown
 from citewell.ingest.records import SOURCE, holds_records, read_records
 from citewell.ingest.spans import Lines
@@ -39,22 +39,18 @@ def across_renames(fingerprint: str) -> str:
     return fingerprint.rpartition(":")[0]
 
 
-def require_readable_kind(path: Path) -> str:
-    """The file's language. Raises LeftOutError without opening it if it is not to be read."""
+def require_safe_file(path: Path) -> None:
+    """Raises LeftOutError if the file is not even to be opened."""
     if is_secret_file(path):
         raise LeftOutError("it may hold secrets")
-    language = language_of(path)
-    if language is None:
-        raise LeftOutError(f"{path.suffix.lower()} files are not supported")
     if not stat.S_ISREG(path.stat().st_mode):
         raise LeftOutError("it is not a regular file")
-    return language
 
 
 def read_file(path: Path, language: str) -> Iterator[Document | str]:
     """The file's documents, and a reason for each part of it that could not be read."""
     try:
-        text = decode(_bytes_of(path, MAX_RECORDS_BYTES if language == "records" else MAX_FILE_BYTES))
+        text = decode(bytes_of(path, MAX_RECORDS_BYTES if language == "records" else MAX_FILE_BYTES))
     except NotTextError:
         if not path.suffix:
             raise LeftOutError("it is not a text file") from None
@@ -69,7 +65,7 @@ def read_file(path: Path, language: str) -> Iterator[Document | str]:
         yield _document(path, text, "code" if language == "records" else language)
 
 
-def _bytes_of(path: Path, limit: int) -> bytes:
+def bytes_of(path: Path, limit: int) -> bytes:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             data = b"" if path.stat().st_size > limit else stream.read(limit + 1)

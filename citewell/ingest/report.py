@@ -13,6 +13,16 @@ class Problem(BaseModel):
     reason: str
 
 
+class LineageCounts(BaseModel):
+    """Of the whole home, but for `new_commits`."""
+
+    tables: int = 0
+    terms: int = 0
+    commits: int = 0
+    new_commits: int = 0
+    unresolved: int = 0
+
+
 class IngestReport(BaseModel):
     added: int = 0
     updated: int = 0
@@ -21,3 +31,4 @@ class IngestReport(BaseModel):
     failed: list[Problem] = []
     skipped: list[Problem] = []
     notes: list[str] = []
+    lineage: LineageCounts = LineageCounts()

@@ -1,7 +1,7 @@
 """Makes the index agree with folders and files, touching only what changed."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,19 +10,25 @@ from citewell.core.document import Document, Scope
 from citewell.core.errors import CitewellError, StoreError, one_line
 from citewell.core.index import DocumentWriter
 from citewell.core.words import well_formed
-from citewell.ingest.files import LeftOutError, across_renames, fingerprint, read_file, require_readable_kind
+from citewell.ingest.file_kinds import language_of
+from citewell.ingest.files import LeftOutError, across_renames, bytes_of, fingerprint, read_file, require_safe_file
 from citewell.ingest.report import IngestReport, Problem, Progress
 from citewell.ingest.scan import Found, reason_for, scan
 
 _MOST_BAD_LINES = 20
 _Stored = tuple[str, Mapping[str, int]]  # a file's fingerprint, and its documents by native id
 _NEVER_READ: _Stored = ("", {})
+# Shows a file to another reader, with its fingerprint and a way to read it up to a limit. True if that reader uses it.
+Offer = Callable[[Path, str, Callable[[int], bytes]], bool]
 
 
 class FileSync:
     """One run. Readers and collection, where not given, stay as they were last set for a path."""
 
-    def __init__(self, writer: DocumentWriter, home: Path, progress: Progress) -> None:
+    def __init__(self, writer: DocumentWriter, home: Path, progress: Progress, offer: Offer) -> None:
+        self.named: set[Path] = set()
+        self.failed: set[Path] = set()  # what is stored for these stays
+        self._offer = offer
         self._writer = writer
         self._home = home
         self._progress = progress
@@ -32,7 +38,7 @@ class FileSync:
 
     def run(self, paths: Sequence[Path], readers: Readers | None, collection: str | None) -> IngestReport:
         self._roots = self._writer.roots()
-        named = {root for path in paths if (root := self._register(path, readers, collection))}
+        self.named = named = {root for path in paths if (root := self._register(path, readers, collection))}
         self._roots = self._writer.roots()
         # A path that was once named is kept current with its parent, even if the parent ignores it.
         nested = [p for p in map(Path, sorted(self._roots)) if named & {p, *p.parents} and _is_still_there(p)]
@@ -105,8 +111,15 @@ class FileSync:
             self._fail(item.path, f"it could not be parsed: {one_line(error)}")
 
     def _read(self, path: Path, old_fingerprint: str, old_documents: Mapping[str, int]) -> None:
-        language = require_readable_kind(path)
+        require_safe_file(path)
         current = fingerprint(path)
+        is_used = self._offer(path, current, lambda limit: bytes_of(path, limit))
+        if (language := language_of(path)) is None:
+            if not is_used:
+                raise LeftOutError(f"{path.suffix.lower()} files are not supported")
+            if current != old_fingerprint:
+                self._writer.set_fingerprint(str(path), current)
+            return
         if current == old_fingerprint:
             for key in old_documents.values():
                 self._count_kept(key)
@@ -143,6 +156,7 @@ class FileSync:
         self._report.removed += self._writer.remove(documents.values())
 
     def _fail(self, path: Path, reason: str) -> None:
+        self.failed.add(path)
         self._report.failed.append(Problem(path=well_formed(str(path)), reason=reason))
 
 

@@ -8,7 +8,8 @@ from mcp.types import CallToolResult, TextContent
 
 from citewell.core.document import sha256
 from citewell.core.errors import CitewellError, one_line
-from citewell.core.evidence import Evidence, SearchResult, evidence_id
+from citewell.core.evidence import Evidence, evidence_id
+from citewell.core.report import Report
 from citewell.core.words import well_formed
 from citewell.settings import ResultMapping
 
@@ -25,9 +26,8 @@ def error_text(result: CallToolResult) -> str:
     return one_line(re.sub(r"^Error executing tool \w+: ", "", text))
 
 
-def native_evidence(result: CallToolResult) -> Found:
-    found = SearchResult.model_validate(result.structured_content)
-    return [Evidence(**hit.model_dump(exclude={"score"})) for hit in found.hits], list(found.notes)
+def native_evidence(report: Report) -> Found:
+    return [Evidence(**hit.model_dump(exclude={"score"})) for hit in report.hits], list(report.notes)
 
 
 def mapped_evidence(result: CallToolResult, source: str, mapping: ResultMapping) -> Found:

@@ -1,6 +1,7 @@
 """Our own servers and third-party ones, behind the one Source protocol."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from mcp.types import Tool
 
 from citewell.core.errors import CitewellError
 from citewell.core.evidence import SourceOutcome
+from citewell.core.report import Report
 from citewell.core.sources import Fetched, ToolSpec
 from citewell.mcp_clients.connection import Connection
 from citewell.mcp_clients.results import Found, error_text, mapped_evidence, native_evidence
@@ -41,7 +43,8 @@ class InProcessSource:
             result = await client.call_tool(tool, dict(arguments))
         if result.is_error:
             raise CitewellError(error_text(result))
-        return _fetched(self.name, native_evidence(result))
+        report = Report.model_validate(result.structured_content)
+        return replace(_fetched(self.name, native_evidence(report)), report=report)
 
 
 class ConfiguredSource:

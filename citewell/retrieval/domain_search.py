@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from citewell.core.access import Principal
 from citewell.core.errors import GraphUnavailableError, ModelError
 from citewell.core.evidence import SearchResult
-from citewell.core.index import LinkGraph, Passage, PassageIndex
+from citewell.core.index import LinkGraph, Passage, PassageIndex, SearchAid
 from citewell.core.models import ChatModel, Embedder, Reranker
 from citewell.core.words import checked_question
-from citewell.retrieval.expansion import expand
+from citewell.retrieval.expansion import SEEDS, expand
 from citewell.retrieval.ranking import blend, literal_match, reciprocal_rank_fusion, without_repeats
 from citewell.retrieval.rewrite import Query, rewrite_by_model, rewrite_by_rule
 from citewell.settings import RetrievalSettings
@@ -26,6 +26,7 @@ class DomainSearch:
         self,
         index: PassageIndex,
         graph: LinkGraph,
+        aid: SearchAid,
         embedder: Embedder,
         reranker: Reranker,
         chat: ChatModel | None,
@@ -33,6 +34,7 @@ class DomainSearch:
     ) -> None:
         self._index = index
         self._graph = graph
+        self._aid = aid
         self._embedder = embedder
         self._reranker = reranker
         self._chat = chat
@@ -56,7 +58,8 @@ class DomainSearch:
 
     async def _search(self, principal: Principal, text: str, question: str, limit: int) -> SearchResult:
         embedded, total = await asyncio.to_thread(self._index.vector_coverage, principal, self._embedder.name)
-        if not total:
+        definitions = (await asyncio.to_thread(self._aid.named_in, principal, question or text)).definitions
+        if not total and not definitions:
             return SearchResult()
         notes: list[str] = []
         if embedded < total:
@@ -64,10 +67,13 @@ class DomainSearch:
                 f"{total - embedded} of {total} passages have no vector yet and were searched by keyword only. "
                 "Run `citewell ingest` to finish."
             )
-        query = rewrite_by_rule(text, question)
+        synonyms = " ".join(await asyncio.to_thread(self._aid.synonyms, principal, text))
+        query = rewrite_by_rule(text, question, synonyms)
         if self._chat and not question and not query.is_lookup:
             try:
-                query = rewrite_by_rule(text, alternative=await rewrite_by_model(self._chat, text))
+                query = rewrite_by_rule(
+                    text, alternative=f"{await rewrite_by_model(self._chat, text)} {synonyms}".strip()
+                )
             except ModelError as error:
                 notes.append(f"The query was rewritten by rule only: {error}")
         depth = max(_FIRST_STAGE, 2 * limit)
@@ -80,10 +86,18 @@ class DomainSearch:
         related: list[Passage] = []
         if fused and (hops := self._settings.graph_hops):
             try:
-                related = await asyncio.to_thread(expand, self._graph, self._index, principal, query, fused, hops)
+                paths = [passage.origin for passage in fused[:SEEDS]]
+                around = await asyncio.to_thread(self._aid.around, principal, text, paths, hops)
+                definitions = [*definitions, *around.definitions]
+                related = await asyncio.to_thread(
+                    expand, self._graph, self._index, principal, query, fused, hops, around.names
+                )
             except GraphUnavailableError as error:
                 notes.append(f"Graph expansion was skipped: {error}.")
-        return await asyncio.to_thread(self._rerank, query, question or text, fused, related, limit, notes)
+        # Definitions are no stored passages, so they take numbers that no stored passage has.
+        related += [Passage(-n, -n, "", evidence) for n, evidence in enumerate(dict.fromkeys(definitions), 1)]
+        asked = await asyncio.to_thread(self._aid.glossed, principal, question or text)
+        return await asyncio.to_thread(self._rerank, query, asked, fused, related, limit, notes)
 
     def _by_vector(self, principal: Principal, query: Query, depth: int) -> list[Passage]:
         return self._index.match_vector(principal, self._embedder.name, self._embedder.embed_query(query.prose), depth)

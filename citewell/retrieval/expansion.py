@@ -8,7 +8,7 @@ from citewell.core.index import LinkGraph, Neighbour, Passage, PassageIndex
 from citewell.core.names import graph_names
 from citewell.retrieval.rewrite import Query
 
-_SEEDS = 3
+SEEDS = 3
 _DOCUMENTS_BY_HOP = (5, 3)
 # A name that more documents share, such as `created_at` or README.md, ties none of them together.
 _MOST_MENTIONING = 12
@@ -22,16 +22,19 @@ def expand(
     query: Query,
     fused: Sequence[Passage],
     hops: int,
+    named: Collection[str],
 ) -> list[Passage]:
-    """The best passage of each document within reach, nearest first."""
-    seeds = fused[:_SEEDS]
+    """The best passage of each document within reach, nearest first. `named` are further documents to bring."""
+    seeds = fused[:SEEDS]
     visited = {seed.document for seed in seeds}
     names = {name for seed in seeds for name in graph_names(seed.evidence.text, seed.origin)}
     names.update(graph_names(" ".join(query.literals), ""))
-    reached = _closest(graph.neighbours(principal, names, visited), visited, _DOCUMENTS_BY_HOP[0])
+    neighbours = graph.neighbours(principal, {*names, *named}, visited)
+    reached = _closest([n for n in neighbours if n.name in names or n.name not in named], visited, _DOCUMENTS_BY_HOP[0])
     if hops > 1 and reached:
         further = graph.referred_to(principal, list(reached))
         reached |= _closest(further, visited | set(reached), _DOCUMENTS_BY_HOP[1])
+    reached = _closest([n for n in neighbours if n.is_named and n.name in named], visited, len(named)) | reached
     passages: list[Passage] = []
     for document, ties in reached.items():
         terms = [*query.terms, *(tie.replace("\\", "/").rpartition("/")[2] for tie in ties)]

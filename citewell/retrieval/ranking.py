@@ -47,7 +47,7 @@ def blend(evidence: Evidence, query: Query, relevance: float, fused_rank: int) -
     """A score between 0 and 1 from the reranker, the rank before it, and exact matches."""
     literal_weight = _LOOKUP_WEIGHT if query.is_lookup else _LITERAL_WEIGHT
     total = relevance - _FUSED_RANK_WEIGHT * math.log(fused_rank) + literal_weight * literal_match(evidence, query)
-    return Hit(**dict(evidence), score=0.5 + 0.5 * total / (_SCALE + abs(total)))
+    return Hit(**{**dict(evidence), "score": 0.5 + 0.5 * total / (_SCALE + abs(total))})
 
 
 def without_repeats(hits: Iterable[Hit], limit: int) -> list[Hit]:

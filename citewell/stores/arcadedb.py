@@ -5,12 +5,12 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from citewell.core.errors import CitewellError, GraphUnavailableError, one_line
 
@@ -22,6 +22,7 @@ _JVM_OPTIONS = (
     "-Darcadedb.polyglotEngineEnabled=false",
     f"-Djava.util.logging.config.file={Path(__file__).with_name('arcadedb-log.properties')}",
 )
+Result = TypeVar("Result")
 _LOCK_SECONDS = 30
 _starting = threading.Lock()
 
@@ -43,6 +44,19 @@ class EmbeddedArcadeDb:
         self.folder = folder
         self._schema = schema
         self._in_use = threading.Lock()
+
+    def on_current_copy(self, catch_up: Callable[[Session], None], work: Callable[[Session], Result]) -> Result:
+        try:
+            with self.session() as session:
+                catch_up(session)
+                return work(session)
+        except GraphUnavailableError as error:
+            if isinstance(error.__cause__, Timeout):
+                raise
+        # The copy is damaged, or belongs to another index.
+        with self.session(fresh=True) as session:
+            catch_up(session)
+            return work(session)
 
     @contextmanager
     def session(self, fresh: bool = False) -> Iterator[Session]:

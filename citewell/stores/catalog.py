@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from citewell.core.access import Principal
-from citewell.core.errors import CitewellError
+from citewell.core.errors import CitewellError, NoDocumentError
 from citewell.core.evidence import ChunkView, DocumentView
 from citewell.stores.database import READABLE, Database, meta, readable
 from citewell.stores.vectors import require_model
@@ -43,7 +43,7 @@ class SqliteCatalog:
                 ).fetchall()
                 if rows:
                     return _view(connection, reference, rows)
-        raise CitewellError(
+        raise NoDocumentError(
             f"No document '{reference}' is in the index. Give a document_id from `citewell search`, "
             "or the path of an ingested file."
         )

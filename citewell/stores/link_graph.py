@@ -1,10 +1,8 @@
 """The graph of documents and the names they share: a rebuildable copy of SQLite's edges."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
-
-from filelock import Timeout
 
 from citewell.core.access import Principal
 from citewell.core.errors import GraphUnavailableError
@@ -42,7 +40,7 @@ class ArcadeLinkGraph:
 
     def refresh(self) -> None:
         """Brings the copy up to date now, so that the next search need not."""
-        self._on_current_copy(lambda _: [])
+        self._engine.on_current_copy(self._catch_up, lambda _: None)
 
     def _tied(self, principal: Principal, queries: dict[str, list[Any]]) -> list[Neighbour]:
         with self._database.read() as connection:
@@ -56,20 +54,7 @@ class ArcadeLinkGraph:
                 for row in session.query(cypher, {"items": items, "acls": acls})
             ]
 
-        return self._on_current_copy(run)
-
-    def _on_current_copy(self, work: Callable[[Session], list[Neighbour]]) -> list[Neighbour]:
-        try:
-            with self._engine.session() as session:
-                self._catch_up(session)
-                return work(session)
-        except GraphUnavailableError as error:
-            if isinstance(error.__cause__, Timeout):
-                raise
-        # The copy is damaged, or belongs to another index.
-        with self._engine.session(fresh=True) as session:
-            self._catch_up(session)
-            return work(session)
+        return self._engine.on_current_copy(self._catch_up, run)
 
     def _catch_up(self, session: Session) -> None:
         with self._database.read() as connection:

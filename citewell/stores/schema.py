@@ -50,5 +50,28 @@ _CREATE = (
         PRIMARY KEY (document, kind, name)) WITHOUT ROWID""",
 )
 
+_LINEAGE = (
+    # `lineage_revision` moves with lineage's files, commits and readers; the links lag until they are rebuilt.
+    "INSERT INTO meta VALUES ('lineage_revision', 0), ('linked_revision', 0)",
+    # A version is a git blob id; `packed` is zlib. A file with no version does not bear on lineage.
+    "CREATE TABLE versions (version TEXT PRIMARY KEY, packed BLOB NOT NULL)",
+    "CREATE TABLE lineage_files (path TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, version TEXT NOT NULL)",
+    "CREATE TABLE dialects (path TEXT PRIMARY KEY, dialect TEXT NOT NULL)",
+    "CREATE TABLE checkouts (top TEXT PRIMARY KEY, checkout TEXT NOT NULL)",
+    """CREATE TABLE commits (
+        top TEXT NOT NULL REFERENCES checkouts ON DELETE CASCADE, position INTEGER NOT NULL,
+        hash TEXT NOT NULL, time TEXT NOT NULL, author TEXT NOT NULL, message TEXT NOT NULL, mentions TEXT NOT NULL,
+        PRIMARY KEY (top, position))""",
+    """CREATE TABLE commit_files (
+        top TEXT NOT NULL REFERENCES checkouts ON DELETE CASCADE, position INTEGER NOT NULL,
+        path TEXT NOT NULL, old_path TEXT NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL)""",
+    "CREATE INDEX commit_files_by_commit ON commit_files (top, position)",
+    # A cache: any row may be deleted.
+    "CREATE TABLE derived (key TEXT PRIMARY KEY, packed BLOB NOT NULL)",
+    """CREATE TABLE lineage_links (
+        kind TEXT NOT NULL, source TEXT NOT NULL, target TEXT NOT NULL, path TEXT NOT NULL,
+        PRIMARY KEY (kind, source, target, path)) WITHOUT ROWID""",
+)
+
 # The schema version is the number of migrations applied.
-MIGRATIONS: Sequence[Sequence[str]] = (_CREATE,)
+MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE)

@@ -12,6 +12,7 @@ from citewell.core.index import Change
 from citewell.core.names import split_camel_case
 from citewell.core.words import UNSPACED_RUN, words
 from citewell.stores.database import Database, advance, readers_from
+from citewell.stores.lineage_writer import note_lineage_change
 
 _LETTERS = re.compile(r"[A-Za-z]{5,}")
 
@@ -29,6 +30,7 @@ class SqliteWriter:
         # One transaction for all of it: an interrupted run must not leave half a folder open.
         with self._database.write() as connection:
             acl = _acl(connection, scope)
+            readers_before = _root_acls(connection)
             connection.execute("INSERT OR REPLACE INTO roots VALUES (?, ?, ?)", (path, acl, scope.collection))
             changed: set[int] = set()
             for column, value in (("acl", None if readers is None else acl), ("collection", collection)):
@@ -42,6 +44,8 @@ class SqliteWriter:
                     parameters,
                 )
                 changed.update(row["id"] for row in rows)
+            if _root_acls(connection) != readers_before:
+                note_lineage_change(connection)
             if changed:
                 connection.execute(
                     "UPDATE documents SET revision = ? WHERE id IN (SELECT value FROM json_each(?))",
@@ -90,6 +94,10 @@ class SqliteWriter:
                 removed += _delete(connection, document)
                 _next_revision(connection)
         return removed
+
+
+def _root_acls(connection: sqlite3.Connection) -> dict[str, int]:
+    return dict(map(tuple, connection.execute("SELECT path, acl FROM roots")))
 
 
 def _under(column: str) -> str:

@@ -1,0 +1,160 @@
+"""Questions about a change, the tools that can answer them, and the leads that their reports open."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from citewell.agents.roles import Brief, Call, Part
+from citewell.agents.tool_use import main_argument, step_with
+from citewell.core.document import OUTDATED
+from citewell.core.evidence import Evidence
+from citewell.core.names import TICKET_KEY, contains_literal
+from citewell.core.periods import period_phrase
+from citewell.core.report import Measure, Report
+from citewell.core.sources import Step, ToolSpec
+
+_MOVED = (
+    r"chang|drop|f[ae]ll|r[oi]se|jump|spik|dip|declin|[di][en]creas|gr[eo]w|shr[aiu]nk|mov|shift|br[oe]a?k|doubl|halv"
+    r"|plummet|surg|tank|differ|(?:up|down|off|low|lower|high|higher|wrong|odd|zero|null|empty|missing)\b"
+)
+_ABOUT_A_CHANGE = re.compile(
+    rf"\b(?:why|explain|what caused|what(?:'s| is| was) behind|reason|cause of)\b.*\b(?:{_MOVED})"
+    rf"|\b(?:{_MOVED}).*\b(?:why|how come|what happened|what(?:'s| is) going on|any idea)\b"
+    r"|\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have)? (?:changed?|broke|happened (?:to|with|in))\b"
+    r"|\b(?:did|has|have) .{1,80}\bchanged?\b|\bchanges (?:to|in|upstream|were|landed)\b|\b(?:looks?|seems?) (?:different|off|wrong|low|high)",
+    re.IGNORECASE | re.DOTALL,
+)
+_LISTS_CHANGES = re.compile(r"\W*(?:what|which|who|has|have|did|list|show)\b(?! happened| caused)", re.IGNORECASE)
+_ASKS_JOB = re.compile(r"\b(?:which|what) (?:job|model|script|pipeline|task|dag|run)\b", re.IGNORECASE)
+_ASKS_IMPACT = re.compile(
+    r"\bwhat else\b|\bdownstream\b|\b(?:what|which|who)\b.*\b(?:affect|impact|touch|depend)", re.IGNORECASE
+)
+_ASKS_CAUSE = re.compile(
+    r"\W*(?:why|what happened|(?:which|what) (?:commit|change|pr|pull)|who (?:changed|made|did))\b", re.IGNORECASE
+)
+_ASKS_TICKET = re.compile(r"\b(?:which|what)\b.{0,12}\b(?:ticket|issue|rule|policy)\b", re.IGNORECASE)
+_MOST_TICKETS = 2
+
+Wants = Literal["cause", "job", "impact", "ticket"]
+
+
+def finds_changes(tool: ToolSpec) -> bool:
+    return set(tool.required) <= {"metric", "date"} <= set(tool.properties)
+
+
+def measures(tool: ToolSpec) -> bool:
+    return set(tool.required) <= set(Measure.model_fields) <= set(tool.properties)
+
+
+def opening_steps(brief: Brief, parts: Sequence[Part]) -> Iterator[Step]:
+    for part in parts:
+        if not _ABOUT_A_CHANGE.search(part.text) or (part.leans_on_earlier and wants(part)):
+            continue
+        earlier = [turn.content for turn in reversed(brief.history) if turn.role == "user"][:2]
+        date = next(filter(None, map(period_phrase, (part.text, brief.question, *earlier))), "")
+        # "What changed since Monday?" asks for all of it; "why is it low since Monday?" for what began it.
+        if _LISTS_CHANGES.match(part.text) and (since := re.fullmatch(r"(?:since|after) (.+)", date, re.IGNORECASE)):
+            date = span if period_phrase(span := f"from {since[1]} to now") == span else date
+        for tool in filter(finds_changes, brief.tools):
+            yield Step(tool.source, tool.name, {"metric": part.text, "date": date}, part.text, part.text)
+
+
+def wants(part: Part) -> Wants | None:
+    """What a further part, such as "which job changed it?", asks of the same investigation."""
+    kinds: tuple[tuple[Wants, re.Pattern[str]], ...] = (
+        ("impact", _ASKS_IMPACT),
+        ("job", _ASKS_JOB),
+        ("ticket", _ASKS_TICKET),
+    )
+    found = next((kind for kind, pattern in kinds if pattern.search(part.text)), None)
+    return found or ("cause" if _ASKS_CAUSE.match(part.text) else None)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """One investigation, as far as it has come."""
+
+    brief: Brief
+    part: Part
+    report: Report
+
+    @property
+    def tickets(self) -> Sequence[str]:
+        return self.report.changes[0].tickets[:_MOST_TICKETS] if self.report.changes else ()
+
+    def record_of(self, key: str) -> list[Evidence]:
+        """The passages of the ticket or page that goes by this key."""
+        own = [e for e in self.brief.evidence.values() if _is_named(e, key) and e not in self._own_hits]
+        return sorted(own, key=lambda evidence: (OUTDATED in evidence.tags, _first_line(evidence)))
+
+    @property
+    def rules(self) -> list[str]:
+        """The keys of other series that the tickets cite, as an engineering ticket cites a finance rule."""
+        found = [
+            cited
+            for key in self.tickets
+            for passage in self.record_of(key)
+            for cited in TICKET_KEY.findall(passage.in_context)
+            if cited.isupper() and cited.partition("-")[0] != key.partition("-")[0]
+        ]
+        return list(dict.fromkeys([*found, *self.tickets[1:]]))[:_MOST_TICKETS]
+
+    def measurements(self) -> list[Call]:
+        tools = {(tool.source, tool.name) for tool in self.brief.tools if measures(tool)}
+        return [
+            c for c in self.brief.calls if (c.step.source, c.step.tool) in tools and c.step.question == self.part.text
+        ]
+
+    def leads(self) -> list[Step]:
+        """The calls still to make: the metric's values, the cause's tickets, and what the tickets cite."""
+        steps = []
+        if measure := self.report.measure:
+            subject = f"{measure.name} around {measure.date}"
+            tools = filter(measures, self.brief.tools)
+            steps += [Step(t.source, t.name, measure.model_dump(), subject, self.part.text) for t in tools]
+        searches = [
+            tool
+            for tool in self.brief.tools
+            if (main_argument(tool) or ("", ""))[1] == "words" and not finds_changes(tool)
+        ]
+        summary = self.report.changes[0].summary[:300] if self.report.changes else ""
+        queries = [key for key in self.tickets if not self.record_of(key)]
+        for key in self.tickets:
+            for ticket in self.record_of(key)[:1]:
+                cited = [rule for rule in self.rules if rule not in self.tickets]
+                queries += [f"{rule} {summary}" for rule in cited] or [
+                    f"rule or policy behind {ticket.title} {summary}"
+                ]
+        for query in queries:
+            for tool in searches:
+                step = step_with(tool, query, query)
+                steps.append(Step(step.source, step.tool, step.arguments, query, self.part.text))
+        done = {call.step.signature for call in self.brief.calls}
+        return [step for step in steps if step.signature not in done]
+
+    @property
+    def _own_hits(self) -> list[Evidence]:
+        return [self.brief.evidence[hit.id] for hit in self.report.hits]
+
+
+def inquiries(brief: Brief) -> list[Inquiry]:
+    parts = {part.text: part for part in brief.parts}
+    return [
+        Inquiry(brief, parts[call.step.question], call.report)
+        for call in brief.calls
+        if call.report
+        and call.step.question in parts
+        and any(point.aspect == "reading" for point in call.report.points)
+    ]
+
+
+def _is_named(evidence: Evidence, key: str) -> bool:
+    """A page may carry its key anywhere in its title, but a ticket that mentions another there is not that one."""
+    name = evidence.document_id.replace("\\", "/").rpartition("/")[2]
+    opening = TICKET_KEY.search(name) or TICKET_KEY.search(evidence.title)
+    return bool(opening and contains_literal(opening[0], key))
+
+
+def _first_line(evidence: Evidence) -> int:
+    return int(line[1]) if (line := re.search(r"lines? (\d+)", evidence.locator)) else 0

@@ -1,0 +1,116 @@
+"""Wraps any planner, writer and reviewer, so that a question about a change is followed to its ticket and rule.
+
+What a tool has worked out is quoted and checked by rule, whichever agents answer the rest.
+"""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from citewell.agents.dates import days_named
+from citewell.agents.fit import Ask
+from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps
+from citewell.agents.inquiry_writer import inquiry_drafts, place_of, point_draft, served_parts
+from citewell.agents.local_reviewer import LocalReviewer
+from citewell.agents.roles import Agents, Brief, Draft, Gap, Part, Plan, Review
+from citewell.core.document import PROSE_LANGUAGES
+from citewell.core.models import Ledger, Reranker
+
+
+@dataclass(frozen=True)
+class Investigators:
+    inner: Agents
+    rules: LocalReviewer
+    reranker: Reranker
+
+    async def plan(self, brief: Brief, ledger: Ledger) -> Plan:
+        leads = [step for inquiry in inquiries(brief) for step in inquiry.leads()]
+        gaps = [gap for gap in brief.gaps if not gap.is_lead]
+        if brief.gaps and not gaps:
+            return Plan(brief.parts, leads)
+        tools = [tool for tool in brief.tools if not finds_changes(tool) and not measures(tool)]
+        plan = await self.inner.planner.plan(replace(brief, tools=tools, gaps=gaps), ledger)
+        return Plan(plan.parts, [*opening_steps(brief, plan.parts), *leads, *plan.steps])
+
+    async def write(self, brief: Brief, ledger: Ledger) -> Sequence[Draft]:
+        found = inquiries(brief)
+        drafts = await asyncio.to_thread(
+            lambda: [d for inquiry in found for d in inquiry_drafts(inquiry, self.reranker)]
+        )
+        settled = {part for inquiry in found for part in (inquiry.part, *served_parts(inquiry))} & {
+            d.part for d in drafts
+        }
+        drafts += (listings := list(_listings(brief, settled)))
+        settled |= {draft.part for draft in listings}
+        for inquiry in found:
+            if all(finding.part != inquiry.part for finding in brief.findings):
+                drafts += await self._context(inquiry, ledger)
+        told = {(finding.part, finding.claim.text) for finding in brief.findings}
+        drafts = [draft for draft in dict.fromkeys(drafts) if (draft.part, draft.text) not in told]
+        if not settled:
+            return await self.inner.writer.write(brief, ledger)
+        if rest := [part for part in _asked(brief) if part not in settled]:
+            drafts += await self.inner.writer.write(_only(brief, rest), ledger)
+        return drafts
+
+    async def review(self, brief: Brief, drafts: Sequence[Draft], ledger: Ledger) -> Review:
+        quoted = [draft for draft in drafts if draft.is_finding]
+        if not quoted and not inquiries(brief):
+            return await self.inner.reviewer.review(brief, drafts, ledger)
+        review = await self.rules.review(brief, quoted, ledger)
+        findings, removed = list(review.findings), list(review.removed)
+        settled = {finding.part for finding in (*brief.findings, *findings) if finding.place}
+        rest = [part for part in _asked(brief) if part not in settled]
+        gaps = []
+        written = [draft for draft in drafts if not draft.is_finding]
+        if parts := list(dict.fromkeys([*rest, *(draft.part for draft in written)])):
+            other = await self.inner.reviewer.review(_only(brief, parts), written, ledger)
+            findings += other.findings
+            removed += other.removed
+            gaps += [gap for gap in other.gaps if gap.part in rest]
+        for inquiry in inquiries(brief):
+            gaps += [Gap(inquiry.part, step.subject, is_open=False, is_lead=True) for step in inquiry.leads()[:1]]
+        return Review(findings, removed, gaps)
+
+    async def _context(self, inquiry: Inquiry, ledger: Ledger) -> list[Draft]:
+        """What people wrote about it at the time, which may be the whole story where no code changed."""
+        brief, ask = inquiry.brief, Ask(inquiry.part.text)
+        is_dated = bool(days_named(inquiry.part.text))
+        own = {passage.document_id for key in (*inquiry.tickets, *inquiry.rules) for passage in inquiry.record_of(key)}
+        written = {
+            key: evidence
+            for key, evidence in brief.evidence.items()
+            if evidence.language in PROSE_LANGUAGES
+            and evidence.source != inquiry.report.hits[0].source
+            and evidence.document_id not in own
+            and (not is_dated or (days_named(evidence.in_context) and ask.is_about(evidence)))
+        }
+        if not written:
+            return []
+        calls = [replace(c, evidence_ids=tuple(key for key in c.evidence_ids if key in written)) for c in brief.calls]
+        drafts = await self.inner.writer.write(
+            replace(_only(brief, [inquiry.part]), evidence=written, calls=calls), ledger
+        )
+        if inquiry.report.changes:  # beside a commit, only an account of the cause adds anything
+            drafts = [draft for draft in drafts if ask.gives_cause(draft.text)][:1]
+        return [replace(draft, place=place_of("context")) for draft in drafts]
+
+
+def _listings(brief: Brief, settled: set[Part]) -> Iterator[Draft]:
+    """For "what depends on X?", a lineage tool's own list is the answer."""
+    for part in (part for part in _asked(brief) if part not in settled):
+        ask = Ask(part.text)
+        name, aspect = (ask.wants_inputs_of, "inputs") if ask.wants_inputs_of else (ask.wants_uses_of, "impact")
+        for call in brief.calls:
+            if call.report and name and call.step.subject == name:
+                points = (point for point in call.report.points if point.aspect == aspect)
+                yield from (point_draft(part, point, brief.evidence[point.evidence_id]) for point in points)
+
+
+def _asked(brief: Brief) -> list[Part]:
+    return list(dict.fromkeys(gap.part for gap in brief.gaps if not gap.is_lead)) if brief.gaps else list(brief.parts)
+
+
+def _only(brief: Brief, parts: Sequence[Part]) -> Brief:
+    gaps = [gap for gap in brief.gaps if gap.part in parts and not gap.is_lead]
+    return replace(brief, parts=parts, gaps=gaps)

@@ -1,0 +1,76 @@
+"""The part of an ingest run that follows the files: history, then lineage itself."""
+
+from pathlib import Path
+
+from citewell.app.workspace import Workspace
+from citewell.core.access import OWNER
+from citewell.ingest.file_kinds import holds_private_key, is_secret_file
+from citewell.ingest.report import IngestReport, LineageCounts, Progress
+from citewell.ingest.sync import FileSync
+from citewell.lineage.assembly import Assembly
+from citewell.lineage.citing import counted
+from citewell.lineage.intake import Intake
+from citewell.lineage.links import links_of
+from citewell.lineage.memo import Memo
+from citewell.lineage.model import Lineage
+from citewell.lineage.tree import Tree
+from citewell.stores.lineage import SqliteLineage
+from citewell.stores.lineage_writer import SqliteLineageWriter
+from citewell.stores.writer import SqliteWriter
+
+_FILES_NAMED = 5
+
+
+class LineageIngest:
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+        self._workspace = workspace
+        self._progress = progress
+        self._store = SqliteLineage(workspace.database)
+        self._writer = SqliteLineageWriter(workspace.database)
+        self.intake = Intake(
+            self._store, self._writer, lambda path, text: is_secret_file(Path(path)) or holds_private_key(text)
+        )
+
+    def finish(self, sync: FileSync, dialect: str | None, report: IngestReport) -> None:
+        self.intake.forget_others(sync.named, sync.failed)
+        for root in sync.named if dialect else ():
+            self._writer.set_dialect(str(root), dialect or "")
+        self._progress("History", 0, 1)
+        report.notes += self.intake.read_history(sync.named, list(SqliteWriter(self._workspace.database).roots()))
+        self._progress("History", 1, 1)
+        if not self._writer.is_linked():
+            self._link()
+        service = self._workspace.lineage
+        lineage = service.vocabulary(OWNER).lineage
+        if not (lineage.tables or lineage.terms or lineage.unresolved):
+            return
+        report.lineage = LineageCounts(
+            tables=len(lineage.tables),
+            terms=len(lineage.terms),
+            commits=sum(len(repository.commits) for repository in service.timeline(OWNER).repositories),
+            new_commits=self.intake.new_commits,
+            unresolved=len(lineage.unresolved),
+        )
+        unread = [
+            item
+            for item in lineage.unresolved
+            if not item.table and any(map(Path(item.path).is_relative_to, sync.named))
+        ]
+        report.notes += [f"{item.path}: {item.reason}" for item in unread[:_FILES_NAMED]]
+        if len(unread) > _FILES_NAMED:
+            report.notes.append(
+                f"`citewell lineage --all` lists {counted(len(unread) - _FILES_NAMED, 'more such problem')}."
+            )
+
+    def _link(self) -> None:
+        """With a memo of its own, which then knows exactly which stored results are still needed."""
+        held, memo = self._store.holdings(OWNER), Memo(self._store)
+        tree = Tree(held.files, held.dialects, memo)
+        assembly = Assembly(tree)
+        key = tree.signature()
+        lineage = memo.stored(
+            Lineage, key, lambda: assembly.lineage(None, lambda *done: self._progress("Lineage", *done))
+        )
+        needed = {key, *memo.used} if memo.used or not held.files else None
+        memo.save()
+        self._writer.put_links(list(links_of(lineage, self._workspace.lineage.timeline(OWNER))), held.revision, needed)

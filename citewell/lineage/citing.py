@@ -1,0 +1,83 @@
+"""Lineage's findings as evidence, each with an address that opens."""
+
+import difflib
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from citewell.core.document import sha256
+from citewell.core.errors import one_line
+from citewell.core.evidence import Hit, evidence_id, line_fragment, line_range
+from citewell.core.history import FileChange
+from citewell.lineage.model import Place
+from citewell.lineage.paths import file_name
+from citewell.lineage.timeline import Landing
+
+SOURCE = "lineage-graph"
+_MOST_LISTED = 40
+_LONGEST_DIFF_LINE = 200
+
+
+def table_id(name: str) -> str:
+    return f"table://{quote(name, safe='')}"
+
+
+def term_id(name: str) -> str:
+    return f"glossary://{quote(name, safe='')}"
+
+
+def hit(document: str, uri: str, title: str, locator: str, text: str, updated: str | None = None) -> Hit:
+    version = sha256(text)
+    return Hit(
+        id=evidence_id(document, version, locator, text),
+        source=SOURCE,
+        document_id=document,
+        uri=uri,
+        title=title,
+        locator=locator,
+        text=text,
+        version=version,
+        updated=updated,
+        score=1.0,
+    )
+
+
+def hit_at(place: Place, document: str, title: str, text: str) -> Hit:
+    uri = Path(place.path).as_uri() + (line_fragment(*place.lines) if place.lines else "")
+    locator = ", ".join([file_name(place.path), *([line_range(*place.lines)] if place.lines else [])])
+    return hit(document, uri, title, locator, text)
+
+
+def commit_uri(landing: Landing, path_today: str | None) -> str:
+    """Its web page; else the file it changed, or the checkout if that file is gone."""
+    local = Path(path_today or landing.repository.checkout.top).as_uri()
+    return landing.web_page or f"{local}#commit={landing.commit.hash}"
+
+
+def diff_lines(
+    landing: Landing, files: Sequence[FileChange], text_of: Callable[[str], str | None], context: int
+) -> list[str]:
+    lines = []
+    for change in files:
+        old, new = (text_of(version) if version else "" for version in (change.before, change.after))
+        names = (f"a/{landing.relative(change.old_path)}", f"b/{landing.relative(change.path)}")
+        if old is None or new is None:
+            lines += [f"--- {names[0]}", f"+++ {names[1]}", "(this version of the file was not kept)"]
+        else:
+            lines += difflib.unified_diff(old.splitlines(), new.splitlines(), *names, n=context, lineterm="")
+    return [line if len(line) <= _LONGEST_DIFF_LINE else f"{line[:_LONGEST_DIFF_LINE]}…" for line in lines]
+
+
+def fenced(lines: Sequence[str], language: str, most: int) -> str:
+    more = [f"… {most} of {len(lines):,} lines are shown"] * (len(lines) > most)
+    return "\n".join([f"```{language}", *(line.replace("```", "` ` `") for line in lines[:most]), *more, "```"])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[str], most: int = _MOST_LISTED, separator: str = ", ") -> str:
+    """A list that is cut says so, with its full count."""
+    names = [one_line(item or "-", 400) for item in items]
+    return separator.join(names[:most]) + (f" ({most} of {len(names):,} are listed)" if len(names) > most else "")

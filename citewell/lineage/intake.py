@@ -1,0 +1,153 @@
+"""Stores the files that bear on lineage during an ingest run, and the history of the checkouts they lie in."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from citewell.core.decoding import NotTextError, decode
+from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
+from citewell.lineage.declared.reading import kind_of
+from citewell.lineage.git import Git, GitError, tops_of
+from citewell.lineage.git_log import continues, inspect, read_commits
+from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_under
+from citewell.lineage.renames import with_renames
+
+_LARGEST_IN_HISTORY = 2 * 1024 * 1024
+_LARGEST_FILE = 20 * 1024 * 1024
+_LARGEST_ARTIFACT = 500 * 1024 * 1024
+_ARTIFACT = re.compile(r"manifest|catalog|lineage|events", re.IGNORECASE)
+_PYTHON_MODEL = re.compile(r"^def model\(\s*dbt\b", re.MULTILINE)
+
+
+class Intake:
+    """One run. `is_private` tells, from a path and its text, what must never be stored."""
+
+    def __init__(self, store: LineageStore, writer: LineageWriter, is_private: Callable[[str, str], bool]) -> None:
+        self._store = store
+        self._writer = writer
+        self._is_private = is_private
+        self._held = dict(writer.fingerprints())
+        self._offered: set[str] = set()
+        self.new_commits = 0
+
+    def offer(self, path: Path, fingerprint: str, read: Callable[[int], bytes]) -> bool:
+        """Whether the file bears on lineage. `read` gives its bytes, up to a limit."""
+        name = str(path)
+        ending = name.lower().removesuffix(".gz")
+        if not ending.endswith((*SQL_ENDINGS, *DECLARING, ".py")):
+            return False
+        in_project = any(os.path.exists(folder / PROJECT_FILE) for folder in path.parents)
+        fingerprint = f"{fingerprint}:{in_project:d}"
+        if self._held.get(name, ("", ""))[0] != fingerprint:
+            limit = _LARGEST_ARTIFACT if _ARTIFACT.search(path.name) and ".json" in ending else _LARGEST_FILE
+            text = data = None
+            if path.stat().st_size <= limit and (in_project or not ending.endswith(".py")):
+                with suppress(NotTextError):
+                    text = decode(data := read(limit))
+            version = _blob_id(data) if data is not None and text and self._bears(name, text, in_project) else ""
+            self._writer.put_file(name, fingerprint, version, text or "")
+            self._held[name] = (fingerprint, version)
+        self._offered.add(name)
+        return bool(self._held[name][1])
+
+    def forget_others(self, roots: Collection[Path], kept: Collection[Path]) -> None:
+        """Drops what lay under these roots and was not offered again, except under the `kept` paths."""
+        gone = [
+            path
+            for path in self._held.keys() - self._offered
+            if any(is_under(path, str(root)) for root in roots) and not any(is_under(path, str(k)) for k in kept)
+        ]
+        if gone:
+            self._writer.remove_files(gone)
+        self._held = dict(self._writer.fingerprints())
+
+    def read_history(self, named: Collection[Path], roots: Collection[str]) -> Iterator[str]:
+        """Reads new commits of the checkouts that the named paths touch, and yields notes for the user."""
+        tops = tops_of(path for path, (_, version) in self._held.items() if version)
+        known = self._writer.checkouts()
+        for top in sorted({*tops, *known}):
+            if not any(is_under(top, str(path)) or is_under(str(path), top) for path in named):
+                continue
+            if top not in tops:
+                self._writer.remove_checkout(top)
+                continue
+            try:
+                checkout = self._read_checkout(Git(top), _patterns(top, roots, tops[top]), known.get(top))
+            except GitError as error:
+                yield f"The history of {top} was not read: {error}."
+                continue
+            if checkout and checkout.cut_at:
+                yield f"{top} is a shallow clone, so older changes are unknown. Run `git fetch --unshallow` there."
+
+    def _read_checkout(self, git: Git, patterns: Sequence[str], old: Checkout | None) -> Checkout | None:
+        checkout = inspect(git, patterns)
+        if checkout is None or checkout == old:
+            return checkout
+        after = old.tip if old and continues(git, old, checkout) else None
+        commits = read_commits(git, checkout, after)
+        paths = {v: c.path for commit in commits for c in commit.files for v in (c.before, c.after) if v}
+        if lacking := self._writer.lacking(paths):
+            for blobs in git.blobs(lacking, _LARGEST_IN_HISTORY):
+                texts = {version: _text(data) for version, data in blobs.items()}
+                self._writer.put_texts(
+                    {v: text for v, text in texts.items() if text is not None and not self._is_private(paths[v], text)}
+                )
+        commits = [kept for commit in commits if (kept := self._tidied(commit)).files]
+        self._writer.put_commits(checkout, commits, replace=after is None)
+        self.new_commits += len(commits)
+        return checkout
+
+    def _tidied(self, commit: Commit) -> Commit:
+        files = [change for change in commit.files if not self._is_private(change.path, "")]
+        return replace(commit, files=with_renames(files, self._store.text))
+
+    def _bears(self, path: str, text: str, in_project: bool) -> bool:
+        name = path.lower()
+        if self._is_private(path, text):
+            return False
+        if name.endswith(".py"):
+            return bool(_PYTHON_MODEL.search(text))
+        is_seed = in_project and name.endswith(".csv")
+        return name.endswith((*SQL_ENDINGS, os.sep + PROJECT_FILE)) or is_seed or kind_of(path, text) is not None
+
+
+def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[str]:
+    """All SQL that was ever under the roots, all that dbt reads in each project, and today's other files."""
+
+    def relative(path: str) -> str:
+        return "" if is_under(top, path) else Path(path).relative_to(top).as_posix()
+
+    def beneath(folder: str, ending: str) -> str:
+        escaped = re.sub(r"([*?\[\\])", r"\\\1", relative(folder))
+        return f":(glob,icase){escaped}{'/' * bool(escaped)}**/*{ending}"
+
+    folders = [root for root in roots if (is_under(top, root) or is_under(root, top)) and not Path(root).is_file()]
+    projects = [os.path.dirname(path) for path in files if path.endswith(os.sep + PROJECT_FILE)]
+    covered = [
+        *((folder, (*SQL_ENDINGS, PROJECT_FILE)) for folder in folders),
+        *((folder, (".yml", ".yaml", ".csv")) for folder in projects if any(is_under(folder, f) for f in folders)),
+    ]
+    others = [
+        path
+        for path in files
+        if ".json" not in file_name(path).lower()  # artifacts and events are records of runs, not code
+        and not any(is_under(path, folder) and path.lower().endswith(endings) for folder, endings in covered)
+    ]
+    wide = {beneath(folder, ending) for folder, endings in covered for ending in endings}
+    return sorted({*wide, *(f":(literal){relative(path)}" for path in others)}) or [":(literal).git"]
+
+
+def _blob_id(data: bytes) -> str:
+    """As git names it, so that a file and its last commit share one stored text."""
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _text(data: bytes) -> str | None:
+    try:
+        return decode(data)
+    except NotTextError:
+        return None

@@ -1,0 +1,185 @@
+"""Finds the commits that could have changed a metric at a given time, and ranks them by what they did."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from enum import IntEnum
+from functools import cache
+
+from citewell.core.periods import Period
+from citewell.lineage.assembly import Assembly
+from citewell.lineage.effects import Comparison, Effect
+from citewell.lineage.model import Column, Lineage, Unresolved
+from citewell.lineage.paths import PROJECT_FILE, file_name
+from citewell.lineage.timeline import Landing, Timeline
+from citewell.lineage.walk import column_edges, hops_from, value_origins
+
+_SOON_DAYS = 3  # a change merged on Friday shows on Monday
+_MOST_COMMITS = 150
+_DOWN = re.compile(r"\b(?:drop|fell|fall|down|low|dip|declin|decreas|shr[aiu]nk|plummet|tank|halve)", re.IGNORECASE)
+_UP = re.compile(r"\b(?:r[oi]se|up|high|jump|spik|increas|gr[eo]w|surg|doubl)", re.IGNORECASE)
+_WEIGHTS = {"filter": 4, "join": 4, "source": 4, "grouping": 4, "value": 3.5, "statement": 3, "removed_column": 2}
+
+
+class Reach(IntEnum):
+    NO = 0
+    MAYBE = 1  # the columns between could not all be traced
+    INDIRECTLY = 2  # through a filter or a join
+    YES = 3
+
+
+@dataclass(frozen=True)
+class Suspect:
+    effect: Effect
+    hops: int
+    reach: Reach
+    days_before: int  # negative if it landed after the period
+
+    @property
+    def is_cosmetic(self) -> bool:
+        difference = self.effect.difference
+        return difference.nature not in ("logic", "unknown") and not difference.columns
+
+
+@dataclass(frozen=True)
+class Findings:
+    first_day: date
+    last_day: date
+    causes: Sequence[Suspect]  # likeliest first
+    ruled_out: Sequence[Suspect]  # those that cannot reach the column, then the cosmetic ones
+    upstream: Sequence[str]  # the tables examined, by their keys then
+    unrelated: int
+    unexamined: int
+    unresolved: Sequence[Unresolved]
+    existed: bool
+
+
+class Investigation:
+    def __init__(self, today: Lineage, timeline: Timeline, targets: Sequence[Column], now: datetime) -> None:
+        self._today = today
+        self._timeline = timeline
+        self._targets = targets
+        self._now = now
+        self._assembly = cache(self._assemble)
+
+    def run(self, period: Period, lookback_days: int, question: str) -> Findings:
+        first = period.first - timedelta(lookback_days if period.kind != "between" else min(lookback_days, _SOON_DAYS))
+        last = max(first, min(period.last + timedelta(_SOON_DAYS * (period.kind == "around")), self._now.date()))
+        landings = [landing for landing in self._timeline.landings() if self._is_within(landing, first, last)]
+        ends = (datetime.combine(first, time.min, self._now.tzinfo), datetime.combine(last, time.max, self._now.tzinfo))
+        moments = [*ends, *sorted(landing.commit.time for landing in landings)[-1:]]
+        states = [Assembly(self._timeline.tree_at(moment)) for moment in moments]
+        upstream = [state.upstream_of(key for key, _ in self._targets_in(state)) for state in states]
+        paths = {path for state, keys in zip(states, upstream, strict=True) for path in _paths_behind(state, keys)}
+        touching = [landing for landing in landings if _touches(landing, paths)]
+        touching.sort(key=lambda landing: abs(self._days_before(landing, period)))
+        suspects = [s for landing in touching[:_MOST_COMMITS] for s in self._suspects(landing, period)]
+        asks_column = any(column for _, column in self._targets)
+        direction = bool(_UP.search(question)) - bool(_DOWN.search(question))
+        suspects.sort(key=lambda suspect: _rank(suspect, asks_column, direction), reverse=True)
+        causes = [s for s in suspects if not s.is_cosmetic and (s.reach or not asks_column)]
+        then = states[-1].lineage(upstream[-1])
+        return Findings(
+            first,
+            last,
+            causes,
+            sorted((s for s in suspects if s not in causes), key=lambda suspect: suspect.is_cosmetic),
+            list(dict.fromkeys(key for keys in upstream[::-1] for key in keys)),
+            len(landings) - len({suspect.effect.landing for suspect in suspects}) - len(touching[_MOST_COMMITS:]),
+            len(touching[_MOST_COMMITS:]),
+            [item for item in then.unresolved if item.hides == "tables"],
+            any(upstream),
+        )
+
+    def _is_within(self, landing: Landing, first: date, last: date) -> bool:
+        """A commit's day differs between the asker's zone, the author's and UTC. Any of them will do."""
+        when = landing.commit.time
+        days = (when.date(), when.astimezone(UTC).date(), when.astimezone(self._now.tzinfo).date())
+        return first <= max(days) and min(days) <= last and when <= self._now
+
+    def _days_before(self, landing: Landing, period: Period) -> int:
+        day = landing.commit.time.astimezone(self._now.tzinfo).date()
+        return (period.first - day).days if day < period.first else min(0, (period.last - day).days)
+
+    def _assemble(self, top: str, count: int) -> Assembly:
+        """After so many commits. One commit's later side is the next one's earlier side."""
+        repository = next(r for r in self._timeline.repositories if r.checkout.top == top)
+        landing = Landing(repository, max(0, count - 1))
+        return Assembly(self._timeline.tree_after(landing) if count else self._timeline.tree_before(landing))
+
+    def _targets_in(self, state: Assembly) -> list[Column]:
+        """The tables asked about, under the names they had then."""
+        found = []
+        for key, column in self._targets:
+            if state.naming.units_of(key) or not self._today.tables[key].files:
+                found.append((key, column))
+                continue
+            paths = {old for path in self._today.tables[key].files for old in self._timeline.paths_of(path)}
+            units = [unit for unit in (*state.tree.nodes.values(), *state.tree.scripts) if unit.path in paths]
+            found += [(unit.key, column) for unit in units[:1] if state.naming.units_of(unit.key)]
+        return found
+
+    def _suspects(self, landing: Landing, period: Period) -> Iterator[Suspect]:
+        top = landing.repository.checkout.top
+        before, after = self._assembly(top, landing.position), self._assembly(top, landing.position + 1)
+        targets = self._targets_in(after) or self._targets_in(before)
+        keys = after.upstream_of(key for key, _ in targets)
+        comparison = Comparison(landing, before, after)
+        if not (effects := [effect for key in keys for effect in comparison.effects_on(key)]):
+            return
+        lineage = after.lineage(keys)
+        hops = hops_from(lineage, (key for key, _ in targets), "upstream")
+        columns = [
+            (key, name) for key, column in targets for name in ([column] if column else lineage.tables[key].values)
+        ]
+        direct = {origin for column in columns for origin in value_origins(lineage, column)}
+        # A table's filters bear on all of its columns alike, so one column's are enough.
+        starts = {key: name for key, name in (*((key, "*") for key, _ in targets), *columns)}.items()
+        used = {e.source for c in (columns if targets[0][1] else starts) for e in column_edges(lineage, c, "upstream")}
+        for effect in effects:
+            reach = _reach(effect, lineage, direct, used, is_target=(effect.key, "") in targets)
+            yield Suspect(effect, hops.get(effect.key, 0), reach, self._days_before(landing, period))
+
+
+def _paths_behind(state: Assembly, keys: Sequence[str]) -> Iterator[str]:
+    for key in keys:
+        for unit in state.naming.units_of(key):
+            yield from (unit.path, *state.tree.rendered(unit).macro_files)
+        if source := state.naming.sources.get(key):
+            yield source.path
+
+
+def _touches(landing: Landing, paths: set[str]) -> bool:
+    changes = landing.commit.files
+    return any(c.path in paths or c.old_path in paths or file_name(c.path) == PROJECT_FILE for c in changes)
+
+
+def _reach(effect: Effect, lineage: Lineage, direct: set[Column], used: set[Column], is_target: bool) -> Reach:
+    difference = effect.difference
+    edited = {(effect.key, name) for name in (*difference.columns, *difference.added)}
+    if is_target or edited & direct:
+        return Reach.YES
+    if difference.rows or difference.any_column:
+        is_only_joined = all(key != effect.key for key, _ in direct) and len(direct) > 1
+        return Reach.INDIRECTLY if is_only_joined else Reach.YES
+    if edited & used:
+        return Reach.INDIRECTLY
+    between = hops_from(lineage, [effect.key], "downstream")
+    return Reach.MAYBE if edited and any(item.table in between for item in lineage.unresolved) else Reach.NO
+
+
+def _rank(suspect: Suspect, asks_column: bool, direction: int) -> tuple[float, ...]:
+    """A change of the last few days counts before an older one; among those, what it did counts before when."""
+    difference = suspect.effect.difference
+    weight = max((_WEIGHTS.get(edit.kind, 1) for edit in difference.edits), default=0)
+    if not (difference.rows or difference.columns):
+        weight = min(weight, 1)
+    for verb, pushes in (("added filter", -1), ("removed filter", 1)):
+        if any(edit.text.startswith(verb) for edit in difference.edits):
+            weight += 0.75 * pushes * direction
+    days = suspect.days_before
+    nearness = 2 if -1 <= days <= _SOON_DAYS else int(days > 0)
+    traced = min(suspect.reach, Reach.INDIRECTLY) if asks_column else 0
+    when = suspect.effect.landing.commit.time.timestamp()
+    return traced, nearness, weight + 1.5 * suspect.reach - (days < 0), -abs(days), when, -suspect.hops

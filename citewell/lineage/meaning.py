@@ -1,0 +1,188 @@
+"""What people and schedulers say about tables: descriptions, owners, dashboards, terms and runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from citewell.lineage.declarations import TableFacts, TermFacts
+from citewell.lineage.model import Column, Exposure, Metric, Place, Run, Table, Term, Unresolved, node_key
+from citewell.lineage.naming import Naming, last_part, may_be_same
+from citewell.lineage.paths import PROJECT_FILE
+from citewell.lineage.tree import Unit
+
+_DOC = re.compile(r"\{\{-?\s*doc\(\s*(?:[\"'][\w-]+[\"']\s*,\s*)?[\"']([\w-]+)[\"']\s*\)\s*-?\}\}")
+_MOST_TABLES_FOR_A_BARE_COLUMN = 50
+
+
+class Meaning:
+    def __init__(self, naming: Naming) -> None:
+        self._naming = naming
+        self._tree = naming.tree
+
+    def describe(self, table: Table, units: Sequence[Unit]) -> None:
+        # A catalog's owner is a database role; a person or team named elsewhere counts first.
+        for facts in sorted(self._facts.get(table.key, ()), key=lambda facts: facts.has_all_columns):
+            table.description = table.description or self._with_docs(facts.description)
+            table.owner = table.owner or facts.owner
+            for name, description in facts.columns.items():
+                if name in table.columns or not table.has_all_columns:
+                    table.columns[name] = table.columns.get(name) or self._with_docs(description)
+            if facts.has_all_columns and not table.has_all_columns:
+                table.columns = {name: table.columns[name] for name in (*facts.columns, *table.values)}
+                table.has_all_columns = True
+        for unit in units:
+            meta = self._tree.config_of(unit).get("meta")
+            if isinstance(meta, Mapping) and isinstance(meta.get("owner"), str):
+                table.owner = table.owner or meta["owner"]
+
+    def exposures(self) -> list[Exposure]:
+        found = {
+            facts.name: Exposure(
+                facts.name,
+                facts.label or facts.name,
+                facts.kind,
+                facts.owner,
+                tuple(dict.fromkeys(self._naming.of_ref(ref, path) for ref in facts.reads)),
+                Place(path, facts.lines),
+            )
+            for path, declared in self._tree.declared.items()
+            for facts in declared.exposures
+        }
+        return list(found.values())
+
+    def runs(self) -> list[Run]:
+        return [
+            Run(
+                r.job,
+                r.run_id,
+                r.time,
+                r.state,
+                tuple(map(self._naming.of_relation, r.outputs)),
+                r.owner,
+                Place(path, r.lines),
+            )
+            for path, r in self._tree.runs
+        ]
+
+    def problems(self) -> Iterator[Unresolved]:
+        for project in self._tree.projects.values():
+            if project.problem:
+                yield Unresolved("", f"{project.folder}/{PROJECT_FILE}", project.problem, "tables")
+        for path, declared in self._tree.declared.items():
+            is_json = ".json" in path.lower() or ".ndjson" in path.lower()
+            yield from (
+                Unresolved("", path, problem, "tables" if is_json else "terms") for problem in declared.problems
+            )
+
+    def terms(self, tables: Mapping[str, Table]) -> tuple[list[Term], list[Unresolved]]:
+        """The terms, and their columns that match no table."""
+        finder, terms, unmatched = _Targets(tables), [], []
+        for path, declared in self._tree.declared.items():
+            for facts in declared.terms:
+                found = {target: finder.find(target, self._tree.project_of(path).name) for target in facts.targets}
+                targets = [target for matches in found.values() for target in matches]
+                targets += [
+                    t for name in (facts.name, *facts.synonyms) if name in declared.docs for t in self._documented[name]
+                ]
+                terms.append((facts, self._term(path, facts, [t for t in targets if t[0] in tables], finder)))
+                if tables and (lost := [target for target, matches in found.items() if not matches]):
+                    reason = f"The term {facts.name} names {', '.join(lost)}, which matches no known table or column."
+                    unmatched.append(Unresolved("", path, reason, "terms"))
+        by_name = {
+            name.lower(): term for facts, term in terms if not facts.built_from for name in (term.name, *term.synonyms)
+        }
+        for _ in range(3):  # a ratio of metrics that are themselves made of measures
+            terms = [
+                (facts, _with_parts(term, [by_name.get(n.lower()) for n in facts.built_from])) for facts, term in terms
+            ]
+            by_name |= {
+                n.lower(): term for _, term in terms if term.columns or term.tables for n in (term.name, *term.synonyms)
+            }
+        return [term for _, term in terms], unmatched
+
+    def _term(self, path: str, facts: TermFacts, targets: Sequence[Column], finder: "_Targets") -> Term:
+        metric = None
+        if measure := facts.measure:
+            named = [
+                key for key, column in finder.find(measure.table.name, self._tree.project_of(path).name) if not column
+            ]
+            key = named[0] if len(named) == 1 else measure.table.name
+            metric = Metric(key, measure.expression, measure.time_column, measure.condition)
+            if len(named) == 1 and not any(column for _, column in targets):
+                used = re.findall(r"\w+", f"{measure.expression} {measure.condition}".lower())
+                targets = [(key, word) for word in used if word in finder.tables[key].columns] or [*targets, (key, "")]
+        columns = tuple(dict.fromkeys(target for target in targets if target[1]))
+        whole = tuple(dict.fromkeys(key for key, column in targets if not column and key not in dict(columns)))
+        definition = self._with_docs(facts.definition)
+        return Term(
+            facts.name, definition, facts.synonyms, whole, columns, facts.owner, metric, Place(path, facts.lines)
+        )
+
+    def _with_docs(self, text: str) -> str:
+        return _DOC.sub(lambda match: self._docs.get(match[1], ""), text).strip()
+
+    @cached_property
+    def _docs(self) -> Mapping[str, str]:
+        return {name: text for declared in self._tree.declared.values() for name, text in declared.docs.items()}
+
+    @cached_property
+    def _facts(self) -> Mapping[str, Sequence[TableFacts]]:
+        found = defaultdict(list)
+        for path, declared in self._tree.declared.items():
+            for facts in declared.tables:
+                found[facts.ref.name if facts.ref.kind == "source" else self._naming.of_ref(facts.ref, path)].append(
+                    facts
+                )
+        return found
+
+    @cached_property
+    def _documented(self) -> Mapping[str, Sequence[Column]]:
+        """For each docs block, the tables and columns that it describes."""
+        found = defaultdict(list)
+        for key, stated in self._facts.items():
+            for facts in stated:
+                for column, description in (("", facts.description), *facts.columns.items()):
+                    for name in _DOC.findall(description):
+                        found[name].append((key, column))
+        return found
+
+
+class _Targets:
+    """Finds what a glossary means by `orders`, `orders.amount` or `amount`. A table has an empty column."""
+
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self.tables = tables
+        self._by_last_part = defaultdict(list)
+        self._by_column = defaultdict(list)
+        for table in tables.values():
+            for last in {last_part(table.name), last_part(table.relation)}:
+                self._by_last_part[last].append(table)
+            for column in table.columns:
+                self._by_column[column].append(table.key)
+
+    def find(self, target: str, project: str) -> list[Column]:
+        target = target.lower()
+        owner, _, column = target.rpartition(".")
+        if owner and (holders := [key for key in self._named(owner, project) if column in self.tables[key].columns]):
+            return [(key, column) for key in holders]
+        if named := self._named(target, project):
+            return [(key, "") for key in named]
+        if owner:
+            return [(key, column) for key in self._named(owner, project) if not self.tables[key].has_all_columns]
+        return [(key, column) for key in self._by_column.get(column, ())][:_MOST_TABLES_FOR_A_BARE_COLUMN]
+
+    def _named(self, name: str, project: str) -> list[str]:
+        alike = self._by_last_part.get(last_part(name), [])
+        exact = [t.key for t in alike if t.key == node_key(project, name)] or [t.key for t in alike if t.name == name]
+        return exact or [t.key for t in alike if may_be_same(t.relation, name) or may_be_same(t.name, name)]
+
+
+def _with_parts(term: Term, parts: Sequence[Term | None]) -> Term:
+    known = [part for part in parts if part]
+    return replace(
+        term,
+        tables=tuple(dict.fromkeys([*term.tables, *(key for part in known for key in part.tables)])),
+        columns=tuple(dict.fromkeys([*term.columns, *(column for part in known for column in part.columns)])),
+    )

@@ -1,0 +1,247 @@
+"""Decides which table a name means, since one table is spelled in several ways and several tables in one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from citewell.lineage.declarations import Ref, TableFacts
+from citewell.lineage.model import bare_name, node_key
+from citewell.lineage.tree import Tree, Unit
+
+_WRITES = re.compile(r"\b(?:create|insert|merge|update|delete|into|alter|replace|upsert)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    facts: TableFacts
+    relation: str
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def may_be_same(one: str, other: str) -> bool:
+    """As `orders` and `shop.orders` may be, but not `shop.orders` and `raw.orders`."""
+    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
+
+
+class Naming:
+    """Looks only at the files that could bear on a name, so one table's past needs no parse of all the rest."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.doubts: dict[str, list[str]] = {}  # a table, and others that it may be the same as
+        self.of_relation = cache(self._of_relation)
+        self.relation_of = cache(self._relation_of)
+        self._writers = cache(self._find_writers)
+        self._built_as = cache(self._find_built_as)
+        self._raw_reads = cache(self._find_raw_reads)
+
+    @cached_property
+    def sources(self) -> Mapping[str, Source]:
+        found: dict[str, Source] = {}
+        for path, declared in self.tree.declared.items():
+            for facts in declared.tables:
+                if facts.ref.kind == "source" and not (facts.has_all_columns and facts.ref.name in found):
+                    parts = re.findall(r"(?:\{\{.*?\}\}|\{%.*%\}|[^.])+", facts.relation, re.DOTALL)
+                    values = [self.tree.value_in(self.tree.project_of(path), part) for part in parts]
+                    known = values[max((i + 1 for i, value in enumerate(values) if not value), default=0) :]
+                    found[facts.ref.name] = Source(path, facts, ".".join(known) or facts.ref.name)
+        return found
+
+    def of_ref(self, ref: Ref, path: str, project: str | None = None) -> str:
+        """The key for a name in the file at `path`."""
+        project = self.tree.project_of(path).name if project is None else project
+        if ref.kind == "relation":
+            return self.of_relation(ref.name)
+        if ref.kind == "source":
+            return self._of_source(ref.name, project)
+        own = node_key(ref.project or project, ref.name)
+        for key in (own, *self._versions(own)):
+            if key in self.tree.nodes:
+                return key
+        elsewhere = self._nodes_named.get(ref.name, ())
+        if len(elsewhere) == 1 and (not ref.project or not elsewhere[0].project.name):
+            return elsewhere[0].key
+        if not project and any(unit.key == ref.name for unit in self.tree.scripts):
+            return ref.name  # a model with no ref() of its own, ingested without its project file
+        return own
+
+    def of_read(self, unit: Unit, name: str) -> str:
+        """The key for a table that a unit's SQL reads."""
+        rendered = self.tree.rendered(unit)
+        if ref := rendered.relations.get(name):
+            return self.of_ref(ref, unit.path, unit.project.name)
+        if unit.facts:
+            parents = (self.of_ref(ref, unit.path, unit.project.name) for ref in rendered.refs)
+            return next((key for key in (unit.key, *parents) if self.relation_of(key) == name), self.of_relation(name))
+        return self.of_relation(name)
+
+    def units_of(self, key: str) -> list[Unit]:
+        """What builds a table."""
+        writers = self._writers(last_part(self.relation_of(key)))
+        scripts = [unit for spelling, unit in writers if unit and self.of_target(unit, spelling) == key]
+        return list(dict.fromkeys([*([self.tree.nodes[key]] if key in self.tree.nodes else []), *scripts]))
+
+    def targets_of(self, unit: Unit) -> list[str]:
+        """The names that a script writes to. Bare queries beside its writes are taken for checks."""
+        script = self.tree.traced(unit)
+        written = list(dict.fromkeys(flow.target for flow in script.flows if flow.target))
+        failed = script.problems or (self.tree.rendered(unit).problems and not self.tree.rendered(unit).sql)
+        return written or [unit.key] * bool(failed or any(flow.reads for flow in script.flows))
+
+    def of_target(self, unit: Unit, spelling: str) -> str:
+        is_bare = not any(flow.target for flow in self.tree.traced(unit).flows)
+        return spelling if is_bare else self.of_relation(spelling)
+
+    def _relation_of(self, key: str) -> str:
+        if key in self.sources:
+            return self.sources[key].relation
+        if not (unit := self.tree.nodes.get(key)):
+            return bare_name(key)
+        if unit.facts and unit.facts.relation:
+            return unit.facts.relation
+        config = self.tree.config_of(unit)
+        schema = self.tree.value_in(unit.project, config.get("schema") or config.get("target_schema"))
+        return ".".join(filter(None, (schema, self.tree.value_in(unit.project, config.get("alias")) or unit.name)))
+
+    def _of_source(self, name: str, project: str) -> str:
+        """One project's source may be another's model. Within a project, that is only noted as a doubt."""
+        source = self.sources.get(name)
+        if not source or not source.path.lower().endswith((".yml", ".yaml")):
+            return name
+        fits = [
+            unit.key
+            for unit in self._built_as(last_part(source.relation))
+            if self._shared(unit.key, source.relation) > 1 and not self._leads_to(source.relation, unit)
+        ]
+        if len(fits) == 1 and self.tree.nodes[fits[0]].project.name != project:
+            return fits[0]
+        if fits:
+            self.doubts[name] = fits
+        return name
+
+    def _of_relation(self, name: str) -> str:
+        last = last_part(name)
+        nodes = [unit for unit in self._built_as(last) if not self._leads_to(name, unit) or self._is_exact(unit, name)]
+        keys = [*(unit.key for unit in nodes), *self._sources_by_last_part.get(last, ())]
+        # With equal claims, a manifest's source counts before the seed that loads it, and a model before a source.
+        claims = {key: (self._shared(key, name), key in self.sources and not self._is_model(nodes)) for key in keys}
+        best = [key for key, claim in claims.items() if claim == max(claims.values()) and claim[0]]
+        best = [key for key in best if key in self.tree.nodes] or best
+        if len({self.relation_of(key) for key in best}) == 1 and (len(best) == 1 or best[0] in self.sources):
+            return best[0]
+        writers = self._writers(last)
+        is_written = any(spelling == name for spelling, _ in writers)
+        others = {
+            self.of_target(unit, spelling) if unit else self.of_relation(spelling)
+            for spelling, unit in writers
+            if may_be_same(spelling, name)
+            and (len(spelling) > len(name) or not is_written)
+            and not self._leads_to(name, unit)
+            and not any(self._leads_to(spelling, own) for written, own in writers if written == name)
+        }
+        if len(others) == 1 and not best:
+            return others.pop()
+        if not is_written and (doubted := best or sorted(others) or [unit.key for unit in nodes]):
+            self.doubts[name] = doubted
+        return name
+
+    def _is_exact(self, unit: Unit, name: str) -> bool:
+        return bool(unit.facts and unit.facts.relation == name)
+
+    def _is_model(self, nodes: Sequence[Unit]) -> bool:
+        return any(unit.kind != "seed" for unit in nodes)
+
+    def _shared(self, key: str, name: str) -> int:
+        """How many parts of a name agree with a table's, from the end; none if any differ."""
+        pairs = list(zip(reversed(self.relation_of(key).split(".")), reversed(name.split(".")), strict=False))
+        # dbt builds a model of the schema `marts` in one such as `prod_marts`.
+        agree = (
+            own == given or (i == 1 and key in self.tree.nodes and given.endswith(f"_{own}"))
+            for i, (own, given) in enumerate(pairs)
+        )
+        return len(pairs) if all(agree) else 0
+
+    def _leads_to(self, name: str, unit: Unit | None) -> bool:
+        """Whether the unit is built from `name`, as `orders` often is from `raw.orders`. Then they are two tables."""
+        seen, pending = {unit}, [unit]
+        while pending:
+            if not (current := pending.pop()):
+                continue
+            names, nodes = self._raw_reads(current)
+            if name in names:
+                return True
+            writers = [u for read in names for s, u in self._writers(last_part(read)) if may_be_same(s, read)]
+            pending += (found := {*nodes, *writers} - seen)
+            seen |= found
+        return False
+
+    def _find_raw_reads(self, unit: Unit) -> tuple[frozenset[str], list[Unit]]:
+        rendered = self.tree.rendered(unit)
+        names = {name for flow in self.tree.traced(unit).flows for name in flow.reads if name not in flow.probes}
+        relations = [self.relation_of(ref.name) for ref in rendered.refs if ref.kind == "source"]
+        names.update(relation.split(".", cut)[-1] for relation in relations for cut in (0, relation.count(".") - 1))
+        keys = [self.of_ref(ref, unit.path, unit.project.name) for ref in rendered.refs if ref.kind == "model"]
+        return frozenset(names - set(rendered.relations)), [self.tree.nodes[k] for k in keys if k in self.tree.nodes]
+
+    def _find_writers(self, last: str) -> list[tuple[str, Unit | None]]:
+        """The spellings that end so and are written to, each with its script; a job's output has none."""
+        word = max(re.findall(r"\w+", last), key=len, default="")
+        suspects = [unit for unit, words in self._script_words if word in words or last_part(unit.key) == last]
+        found = [(name, unit) for unit in suspects for name in self.targets_of(unit) if last_part(name) == last]
+        return [*found, *((name, None) for name in self._outputs if last_part(name) == last)]
+
+    def _find_built_as(self, last: str) -> list[Unit]:
+        suspects = [*self._nodes_named.get(last, ()), *self._aliased]
+        return [unit for unit in dict.fromkeys(suspects) if last_part(self.relation_of(unit.key)) == last]
+
+    def _versions(self, key: str) -> Iterator[str]:
+        """A ref() without a version means the latest."""
+        numbered = [found for found in self._versioned if found.rpartition("_v")[0] == key]
+        yield from sorted(numbered, key=lambda found: -int(found.rpartition("_v")[2]))
+
+    @cached_property
+    def _versioned(self) -> Sequence[str]:
+        return [key for key in self.tree.nodes if re.search(r"_v[0-9]{1,6}$", key)]
+
+    @cached_property
+    def _script_words(self) -> Sequence[tuple[Unit, frozenset[str]]]:
+        def words(unit: Unit) -> frozenset[str]:
+            text = self.tree.rendered(unit).sql
+            return frozenset(re.findall(r"\w+", text.lower())) if _WRITES.search(text) else frozenset()
+
+        return [
+            (unit, self.tree.memo.briefly(f"words {unit.key} {self.tree.files[unit.path]}", lambda u=unit: words(u)))  # type: ignore[misc]
+            for unit in self.tree.scripts
+        ]
+
+    @cached_property
+    def _outputs(self) -> Sequence[str]:
+        return list(dict.fromkeys(name for _, run in self.tree.runs for name in run.outputs))
+
+    @cached_property
+    def _aliased(self) -> Sequence[Unit]:
+        return [
+            unit
+            for unit in self.tree.nodes.values()
+            if unit.facts or (unit.kind != "seed" and re.search(r"\balias\W*[=:]", self.tree.text(unit.path)))
+        ]
+
+    @cached_property
+    def _nodes_named(self) -> Mapping[str, Sequence[Unit]]:
+        found = defaultdict(list)
+        for unit in self.tree.nodes.values():
+            found[unit.name].append(unit)
+        return dict(found)
+
+    @cached_property
+    def _sources_by_last_part(self) -> Mapping[str, Sequence[str]]:
+        found = defaultdict(list)
+        for key, source in self.sources.items():
+            found[last_part(source.relation)].append(key)
+        return dict(found)

@@ -1,0 +1,210 @@
+"""Lineage for one reader at a time. It is worked out from the files that they may read, so no other can show in it."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from typing import Any, TypeVar
+
+from citewell.core.access import Principal
+from citewell.core.errors import CitewellError, UsageError
+from citewell.core.history import Holdings, LineageStore
+from citewell.core.periods import Period, period_of, period_phrase, spelled
+from citewell.core.report import Report
+from citewell.lineage.assembly import Assembly
+from citewell.lineage.citing import counted, listed
+from citewell.lineage.explanation import Explanation
+from citewell.lineage.investigation import Investigation
+from citewell.lineage.memo import Memo
+from citewell.lineage.model import Lineage, Unresolved
+from citewell.lineage.paths import file_name
+from citewell.lineage.timeline import Timeline
+from citewell.lineage.tree import Tree
+from citewell.lineage.views import Around, whole_view
+from citewell.lineage.vocabulary import Subject, Vocabulary
+from citewell.lineage.walk import Direction
+
+Held = TypeVar("Held")
+_HELD = 24
+_MOST_TARGETS = 8
+_RECENT_DAYS = 14
+
+
+class UnknownNameError(CitewellError):
+    """No table has this name, for this reader."""
+
+
+class LineageService:
+    def __init__(self, store: LineageStore, lookback_days: int) -> None:
+        self._store = store
+        self._lookback_days = lookback_days
+        self.memo = Memo(store)
+        self._lock = threading.RLock()
+        self._held: OrderedDict[object, Any] = OrderedDict()
+
+    def holdings(self, principal: Principal) -> Holdings:
+        return self._cached(("holdings", principal, self._store.revision()), lambda: self._store.holdings(principal))
+
+    def vocabulary(self, principal: Principal) -> Vocabulary:
+        """Of the files as last ingested, committed or not."""
+        held = self.holdings(principal)
+        return self._cached(
+            ("today", principal, held.revision), lambda: self._of(Tree(held.files, held.dialects, self.memo))
+        )
+
+    def timeline(self, principal: Principal) -> Timeline:
+        held = self.holdings(principal)
+        return self._cached(
+            ("timeline", principal, held.revision),
+            lambda: Timeline(held, self._store.repositories(principal), self.memo),
+        )
+
+    def everything(self, principal: Principal, at: str, now: datetime) -> dict[str, Any]:
+        if not at:
+            return whole_view(self.vocabulary(principal).lineage)
+        timeline, moment = self.timeline(principal), end_of(at, now)
+        lineage = self._of(timeline.tree_at(moment)).lineage
+        return whole_view(replace(lineage, unresolved=[*lineage.unresolved, *_unknown_past(timeline, lineage, moment)]))
+
+    def around(
+        self,
+        principal: Principal,
+        table: str,
+        column: str,
+        directions: Sequence[Direction],
+        depth: int | None,
+        at: str,
+        now: datetime,
+    ) -> tuple[dict[str, Any], Report]:
+        today = self.vocabulary(principal)
+        if not at:
+            key, column = _one_table(today, table, column, "")
+            around = Around(today.lineage, key, column, directions, depth)
+            return around.view(), around.report(today.lineage.tables[key].place)
+        timeline, moment = self.timeline(principal), end_of(at, now)
+        tree, when = timeline.tree_at(moment), f"on {spelled(moment.date())}"
+        then = self._of(tree)
+        if not then.tables_named(table) and (cut := timeline.cut_after(moment)):
+            raise CitewellError(
+                f"{cut[0].checkout.top} is a shallow clone that starts after that date. Run `git fetch --unshallow` there, and ingest it again."
+            )
+        key, column = _one_table(then, _name_then(today, then, timeline, table), column, f" {when}")
+        defined = then.lineage.tables[key]
+        unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
+        around = Around(replace(then.lineage, unresolved=unresolved), key, column, directions, depth, when)
+        paths = [path for path in timeline.paths_of(defined.place.path) if path in timeline.holdings.files]
+        place = replace(defined.place, path=paths[0] if paths else timeline.repositories[0].checkout.top, lines=None)
+        view = {
+            **around.view(),
+            "definitions": [
+                {"path": path, "text": tree.text(path)} for path in defined.files if ".json" not in file_name(path)
+            ],
+        }
+        view["terms"] = [
+            {"term": term.name, "definition": term.definition}
+            for term in then.lineage.terms
+            if key in term.tables or any(k == key and column in ("", c) for k, c in term.columns)
+        ]
+        return view, around.report(place)
+
+    def subject_of(self, principal: Principal, metric: str) -> Subject | None:
+        metric = " ".join(metric.split())
+        return self.vocabulary(principal).subject_of(metric.replace(period_phrase(metric) or "\0", " , "))
+
+    def explain(self, principal: Principal, metric: str, date: str, now: datetime, table: str = "") -> Report:
+        """`table` narrows a name that fits several."""
+        today, timeline = self.vocabulary(principal), self.timeline(principal)
+        if (subject := self.subject_of(principal, metric)) is None:
+            return Report(notes=("It names no table, column or glossary term that is known.",))
+        chosen = today.tables_named(table)
+        subject = replace(subject, targets=tuple(t for t in subject.targets if t[0] in chosen) or subject.targets)
+        if len(names := dict.fromkeys(today.lineage.name_of(key) for key, _ in subject.targets)) > _MOST_TARGETS:
+            return Report(
+                problems=(f'"{subject.said}" fits {counted(len(names), "table")}. Name one: {listed(names, 10)}.',)
+            )
+        phrase = date.strip() or period_phrase(metric)
+        recently = Period(now.date() - timedelta(_RECENT_DAYS), now.date(), "between")
+        period = period_of(phrase, now.date()) if phrase else recently
+        if period.first > now.date():
+            raise UsageError(f"{spelled(period.first)} has not come yet: today is {spelled(now.date())}.")
+        findings = Investigation(today.lineage, timeline, subject.targets, now).run(period, self._lookback_days, metric)
+        report = Explanation(today.lineage, timeline, self.memo, subject, period, bool(phrase), now, findings).report()
+        self.memo.save()
+        return report
+
+    def _of(self, tree: Tree) -> Vocabulary:
+        def build() -> Vocabulary:
+            lineage = self.memo.stored(Lineage, key, Assembly(tree).lineage)
+            self.memo.save()
+            return Vocabulary(lineage)
+
+        return self._cached(key := tree.signature(), build) if tree.files else Vocabulary(Lineage({}))
+
+    def _cached(self, key: object, compute: Callable[[], Held]) -> Held:
+        with self._lock:  # held while computing, as several tools of one question want the same thing at once
+            if key not in self._held:
+                self._held[key] = compute()
+            self._held.move_to_end(key)
+            if len(self._held) > _HELD:
+                self._held.popitem(last=False)
+            return self._held[key]  # type: ignore[no-any-return]
+
+
+def end_of(at: str, now: datetime) -> datetime:
+    """The moment that a date stands for: the end of its day, unless it gives a time."""
+    try:
+        exact = datetime.fromisoformat(at) if ":" in at else None
+    except ValueError:
+        exact = None
+    day = exact or datetime.combine(period_of(at, now.date()).last, time.max)
+    return day if day.tzinfo else day.replace(tzinfo=now.tzinfo)
+
+
+def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tuple[str, str]:
+    keys = vocabulary.tables_named(name)
+    if not keys and not column and "." in name:
+        owner, _, column = name.rpartition(".")
+        keys = vocabulary.tables_named(owner)
+    if len(keys) > 1:
+        raise UsageError(
+            f"'{name}' fits {counted(len(keys), 'table')}. Name one: {listed(map(vocabulary.lineage.name_of, keys), 10)}."
+        )
+    if not keys:
+        similar = vocabulary.similar_names(name)
+        advice = f"Did you mean {' or '.join(similar)}?" if similar else "`citewell lineage --all` lists the tables."
+        advice = (
+            advice if vocabulary.lineage.tables or when else "Add a dbt or SQL project with `citewell ingest PATH`."
+        )
+        raise UnknownNameError(f"No table '{name}' is known{when}. {advice}")
+    return keys[0], column.strip().strip('"`').lower()
+
+
+def _name_then(today: Vocabulary, then: Vocabulary, timeline: Timeline, name: str) -> str:
+    if then.tables_named(name) or len(keys := today.tables_named(name)) != 1:
+        return name
+    paths = {old for path in today.lineage.tables[keys[0]].files for old in timeline.paths_of(path)}
+    earlier = [table.name for table in then.lineage.tables.values() if paths.intersection(table.files)]
+    return earlier[0] if len(earlier) == 1 else name
+
+
+def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> list[Unresolved]:
+    reason = "It has no git history, so it is shown as it is today."
+    return [
+        *(
+            Unresolved(t.key, p, reason, "tables")
+            for t in lineage.tables.values()
+            for p in t.files
+            if p in timeline.without_history
+        ),
+        *(
+            Unresolved(
+                "",
+                r.checkout.top,
+                "It is a shallow clone that starts after that date.",
+                "tables",
+                tuple(lineage.tables),
+            )
+            for r in timeline.cut_after(moment)
+        ),
+    ]

@@ -1,0 +1,105 @@
+"""The files as they were at any moment, replayed from the commits that a reader may see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from citewell.core.history import Commit, Holdings, Repository
+from citewell.lineage.memo import Memo
+from citewell.lineage.paths import SQL_ENDINGS, is_under
+from citewell.lineage.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Landing:
+    """A commit, and where it stands in its repository."""
+
+    repository: Repository
+    position: int
+
+    @property
+    def commit(self) -> Commit:
+        return self.repository.commits[self.position]
+
+    @property
+    def web_page(self) -> str:
+        checkout = self.repository.checkout
+        has_page = checkout.commit_url and self.commit.hash not in checkout.unpushed
+        return checkout.commit_url + self.commit.hash if has_page else ""
+
+    def relative(self, path: str) -> str:
+        return Path(path).relative_to(self.repository.checkout.top).as_posix()
+
+
+class Timeline:
+    def __init__(self, holdings: Holdings, repositories: Sequence[Repository], memo: Memo) -> None:
+        self.repositories = repositories
+        self.holdings = holdings
+        self._memo = memo
+
+    def landings(self) -> Iterator[Landing]:
+        """Every commit but the oldest of a shallow clone, whose changes are unknown."""
+        for repository in self.repositories:
+            for position, commit in enumerate(repository.commits):
+                if commit.hash != repository.checkout.cut_at:
+                    yield Landing(repository, position)
+
+    def tree_at(self, time: datetime) -> Tree:
+        return self._tree(time, None, 0)
+
+    def tree_before(self, landing: Landing) -> Tree:
+        return self._tree(landing.commit.time, landing.repository, landing.position)
+
+    def tree_after(self, landing: Landing) -> Tree:
+        return self._tree(landing.commit.time, landing.repository, landing.position + 1)
+
+    def has_history(self, path: str) -> bool:
+        return path in self._tracked
+
+    def cut_after(self, time: datetime) -> list[Repository]:
+        """The shallow clones whose history starts later than this."""
+        return [r for r in self.repositories if r.checkout.cut_at == r.commits[0].hash and r.commits[0].time > time]
+
+    def paths_of(self, path: str) -> list[str]:
+        """A file's path, then those it had before or was given later."""
+        earlier, later = [path], [path]
+        for old, new in self._renames:
+            if old == later[-1]:
+                later.append(new)
+        for old, new in reversed(self._renames):
+            if new == earlier[-1]:
+                earlier.append(old)
+        return list(dict.fromkeys([*earlier, *later]))
+
+    @cached_property
+    def without_history(self) -> dict[str, str]:
+        """Files that are taken as they are today. SQL that was never committed to its repository is not."""
+        tops = [repository.checkout.top for repository in self.repositories]
+        return {
+            path: version
+            for path, version in self.holdings.files.items()
+            if path not in self._tracked
+            and not (path.lower().endswith(SQL_ENDINGS) and any(is_under(path, t) for t in tops))
+        }
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        return {change.path for r in self.repositories for commit in r.commits for change in commit.files}
+
+    @cached_property
+    def _renames(self) -> Sequence[tuple[str, str]]:
+        changes = (change for r in self.repositories for commit in r.commits for change in commit.files)
+        return [(change.old_path, change.path) for change in changes if change.old_path != change.path]
+
+    def _tree(self, time: datetime, pinned: Repository | None, count: int) -> Tree:
+        files = dict(self.without_history)
+        for repository in self.repositories:
+            # Clocks disagree, so a commit is in place once it or any after it is dated by then.
+            landed = max((n for n, commit in enumerate(repository.commits, 1) if commit.time <= time), default=0)
+            for commit in repository.commits[: count if repository is pinned else landed]:
+                for change in commit.files:
+                    files.pop(change.old_path, None)
+                files.update((change.path, change.after) for change in commit.files if change.after)
+        return Tree(dict(sorted(files.items())), self.holdings.dialects, self._memo, time)

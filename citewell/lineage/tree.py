@@ -1,0 +1,226 @@
+"""The files of one moment, sorted into dbt nodes, scripts and declarations. Each is read only when needed."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from citewell.lineage.declarations import Declared, Ref, RunFacts, TableFacts
+from citewell.lineage.declared.reading import kind_of, read_declared
+from citewell.lineage.memo import Memo
+from citewell.lineage.model import node_key
+from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, nearest, stem_of
+from citewell.lineage.projects import Project, Role, read_project
+from citewell.lineage.sql.tracing import trace
+from citewell.lineage.sql.values import Script
+from citewell.lineage.templates.rendering import Package, Rendered, Renderer, snapshot_names
+
+_USES_DBT = re.compile(r"\{\{[^}]*\b(?:ref|source)\s*\(")
+_PYTHON_REF = re.compile(r"\bdbt\.(ref|source)\(\s*[\"']([\w.-]+)[\"'](?:\s*,\s*[\"']([\w.-]+)[\"'])?")
+# A file by one of these names holds the query of the table that its folder is named for.
+_NAMELESS = frozenset({"query", "view", "table", "main", "model", "script", "select", "definition", "index"})
+_NO_PROJECT = Project("", "")
+_NOT_KEPT = "This version of the file was not kept: it is too large, private or missing from the clone."
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Something that builds tables. A script's key is the table that its bare query stands for."""
+
+    key: str
+    name: str
+    kind: Literal["model", "seed", "snapshot", "script"]
+    path: str
+    project: Project = field(default=_NO_PROJECT, compare=False)
+    facts: TableFacts | None = field(default=None, compare=False)  # for a node that no file of its own defines
+
+
+class Tree:
+    def __init__(
+        self, files: Mapping[str, str], dialects: Mapping[str, str], memo: Memo, until: datetime | None = None
+    ) -> None:
+        self.files = files
+        self.memo = memo
+        self._dialects = dialects
+        self._until = until
+        self._renderers: dict[tuple[str, str], tuple[str, Renderer]] = {}
+
+    def signature(self) -> str:
+        """Equal for two trees that give the same lineage."""
+        has_runs = any(".json" in path.lower() or ".ndjson" in path.lower() for path in self.files)
+        return self.memo.key(Tree, (self.files, self._dialects, has_runs and self._until))
+
+    def text(self, path: str) -> str:
+        return self.memo.text(self.files[path]) or "" if path in self.files else ""
+
+    @cached_property
+    def projects(self) -> Mapping[str, Project]:
+        def read(path: str) -> Project:
+            return self.memo.briefly(f"project {path} {self.files[path]}", lambda: read_project(path, self.text(path)))
+
+        return {os.path.dirname(path): read(path) for path in self.files if file_name(path) == PROJECT_FILE}
+
+    def project_of(self, path: str) -> Project:
+        return nearest(self.projects, path) or _NO_PROJECT
+
+    @cached_property
+    def declared(self) -> Mapping[str, Declared]:
+        def read(path: str) -> Declared:
+            kind = kind_of(path, self.text(path))
+            return read_declared(kind, path, self.text(path)) if kind else Declared()
+
+        return {
+            path: self.memo.get(Declared, (file_name(path), version), lambda path=path: read(path))  # type: ignore[misc]
+            for path, version in self.files.items()
+            if path.lower().removesuffix(".gz").endswith(DECLARING) and file_name(path) != PROJECT_FILE
+        }
+
+    @cached_property
+    def runs(self) -> Sequence[tuple[str, RunFacts]]:
+        """Oldest first, each with the file it is in."""
+        runs = [(path, run) for path, declared in self.declared.items() for run in declared.runs]
+        runs = [(path, run) for path, run in runs if not (self._until and run.time and run.time > self._until)]
+        return sorted(runs, key=lambda found: found[1].time.timestamp() if found[1].time else 0)
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Unit]:
+        """dbt's models, seeds and snapshots. A project's own files count before a manifest's copy of them."""
+        units = []
+        for path, declared in self.declared.items():
+            for facts in declared.tables:
+                if facts.parents is not None and facts.kind in ("model", "seed", "snapshot"):
+                    own = self.project_of(path)
+                    project = own if facts.ref.project in ("", own.name) else Project("", facts.ref.project)
+                    key = node_key(project.name, facts.ref.name)
+                    units.append(Unit(key, facts.ref.name, facts.kind, path, project, facts))
+        for path, role in self._roles.items():
+            if role in ("model", "seed", "snapshot"):
+                project, in_blocks = (
+                    self.project_of(path),
+                    snapshot_names(self.text(path)) if role == "snapshot" else (),
+                )
+                for name in map(str.lower, in_blocks or [stem_of(path)]):
+                    units.append(Unit(node_key(project.name, name), name, role, path, project))
+        return {unit.key: unit for unit in units}
+
+    @cached_property
+    def scripts(self) -> Sequence[Unit]:
+        """Each is named for its file, with as many of its folders as tell it from the others."""
+        steps = {}
+        for path in (path for path, role in self._roles.items() if role is None):
+            folders = [part for part in os.path.dirname(path).lower().split(os.sep) if part]
+            steps[path] = folders if stem_of(path) in _NAMELESS and folders else [*folders, stem_of(path)]
+        depth = {path: 1 + (stem_of(path) in _NAMELESS) for path in steps}
+        taken = {unit.name for unit in self.nodes.values()}
+        while True:
+            names = {path: ".".join(parts[-depth[path] :]) for path, parts in steps.items()}
+            counts = Counter([*names.values(), *taken])
+            if not (clashing := [p for p in steps if counts[names[p]] > 1 and depth[p] < min(4, len(steps[p]))]):
+                return [Unit(name, name, "script", path) for path, name in names.items()]
+            for path in clashing:
+                depth[path] += 1
+
+    def dialect_of(self, unit: Unit) -> str:
+        own = unit.facts.dialect if unit.facts else ""
+        return own or nearest(self._dialects, unit.path) or self.project_of(unit.path).dialect
+
+    def rendered(self, unit: Unit, incremental: bool = True) -> Rendered:
+        if unit.facts:
+            return _plain(unit.facts.sql, unit.facts.parents or ())
+        if unit.kind == "seed":
+            return _plain("")
+        if (text := self.memo.text(self.files[unit.path])) is None:
+            return _plain("", problem=_NOT_KEPT)
+        if unit.path.endswith(".py"):
+            refs = [_python_ref(*found) for found in _PYTHON_REF.findall(text)]
+            return _plain(
+                "", refs, "It is a Python model: its ref() and source() calls were read, but not its columns."
+            )
+        if unit.kind == "script" and "{{" not in text and "{%" not in text and "{#" not in text:
+            return _plain(text)
+        signature, renderer = self._renderer(unit.project, self.dialect_of(unit))
+        inputs = (signature, self.files[unit.path], unit.name, incremental)
+        rendered = self.memo.get(Rendered, inputs, lambda: renderer.render(text, unit.name, incremental))
+        # Braces in a script may be no template at all.
+        return _plain(text) if unit.kind == "script" and not rendered.sql else rendered
+
+    def traced(self, unit: Unit, schemas: Mapping[str, Sequence[str]] | None = None) -> Script:
+        sql, dialect = self.rendered(unit).sql, self.dialect_of(unit)
+        if not sql.strip():
+            return Script((), dialect, ())
+        return self.memo.get(Script, (sql, dialect, schemas or {}), lambda: trace(sql, dialect, schemas or {}))
+
+    def config_of(self, unit: Unit) -> dict[str, Any]:
+        from_folders = unit.project.config_of(unit.path) if unit.project.folder and not unit.facts else {}
+        return {**from_folders, **self.rendered(unit).config}
+
+    def value_in(self, project: Project, text: object) -> str:
+        """A setting such as "{{ var('schema') }}", as far as it is known."""
+        text = str(text or "")
+        return (self._renderer(project, project.dialect)[1].value(text) if "{" in text else text).strip().lower()
+
+    @cached_property
+    def _roles(self) -> Mapping[str, Role | None]:
+        """The files that hold code or seeds. None is for SQL that dbt does not run."""
+        roles: dict[str, Role | None] = {}
+        for path, version in self.files.items():
+            is_sql = path.lower().endswith(SQL_ENDINGS)
+            if not is_sql and not path.lower().endswith((".csv", ".py")):
+                continue
+            if (project := self.project_of(path)) is not _NO_PROJECT and (found := project.role_of(path)):
+                if found[0] == "seed" or is_sql or (found[0] == "model" and path.endswith(".py")):
+                    roles[path] = found[0]
+            elif is_sql:  # a models folder may have been ingested without its project file
+                roles[path] = self.memo.briefly(f"role {version}", lambda path=path: _role_by_text(self.text(path)))  # type: ignore[misc]
+        return roles
+
+    @cached_property
+    def _macro_files(self) -> Mapping[str, Sequence[str]]:
+        by_folder = defaultdict(list)
+        for path, role in self._roles.items():
+            if role == "macro":
+                by_folder[self.project_of(path).folder].append(path)
+        return by_folder
+
+    def _renderer(self, project: Project, dialect: str) -> tuple[str, Renderer]:
+        """With a hash of all that it knows, since most commits leave that as it was."""
+        if (project.folder, dialect) not in self._renderers:
+            # dbt_utils' own macros ask the warehouse for columns, where the renderer's stand-ins need not.
+            packages = [p for p in self.projects.values() if p.folder != project.folder and p.name != "dbt_utils"]
+            projects = [project, *(packages if project.folder else ())]
+            macros = [{path: self.files[path] for path in self._macro_files[p.folder]} for p in projects]
+            signature = self.memo.key(Renderer, (dialect, macros, [(p.name, p.variables) for p in projects]))
+
+            def build() -> Renderer:
+                own, *others = (
+                    Package(p.name, {path: self.text(path) for path in paths}, p.variables)
+                    for p, paths in zip(projects, macros, strict=True)
+                )
+                return Renderer(own, others, dialect)
+
+            self._renderers[project.folder, dialect] = (signature, self.memo.briefly(signature, build))
+        return self._renderers[project.folder, dialect]
+
+
+def _role_by_text(text: str) -> Role | None:
+    if re.search(r"\{%-?\s*snapshot\s", text):
+        return "snapshot"
+    if re.match(r"\s*(?:\{#.*?#\}\s*|--[^\n]*\n\s*)*+\{%-?\s*(?:macro|test)\s", text, re.DOTALL) and re.search(
+        r"\{%-?\s*end(?:macro|test)\s*-?%\}\s*$", text
+    ):
+        return "macro"
+    return "model" if _USES_DBT.search(text) else None
+
+
+def _python_ref(call: str, first: str, second: str) -> Ref:
+    if call == "source":
+        return Ref("source", f"{first}.{second}".lower())
+    return Ref("model", (second or first).lower(), first.lower() if second else "")
+
+
+def _plain(sql: str, refs: Sequence[Ref] = (), problem: str = "") -> Rendered:
+    return Rendered(sql, {}, tuple(refs), {}, frozenset(), frozenset(), not problem, (problem,) * bool(problem))

@@ -1,0 +1,107 @@
+"""Lineage's files and commits, as one reader may see them."""
+
+import json
+import os
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from citewell.core.access import Principal
+from citewell.core.errors import StoreError
+from citewell.core.history import Checkout, Commit, FileChange, Holdings, Repository
+from citewell.stores.database import Database, meta, readable_acls
+
+CHECKOUT = TypeAdapter(Checkout)
+
+
+class SqliteLineage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def revision(self) -> int:
+        with self._database.read() as connection:
+            return int(meta(connection, "lineage_revision"))
+
+    def holdings(self, principal: Principal) -> Holdings:
+        with self._database.read() as connection:
+            may_read = _may_read(connection, principal)
+            rows = connection.execute("SELECT path, version FROM lineage_files WHERE version != '' ORDER BY path")
+            files = {row["path"]: row["version"] for row in rows if may_read(row["path"])}
+            dialects = dict(map(tuple, connection.execute("SELECT path, dialect FROM dialects")))
+            return Holdings(meta(connection, "lineage_revision"), files, dialects)
+
+    def repositories(self, principal: Principal) -> list[Repository]:
+        with self._database.read() as connection:
+            may_read = _may_read(connection, principal)
+            found = (
+                Repository(CHECKOUT.validate_json(row["checkout"]), _commits(connection, row["top"], may_read))
+                for row in connection.execute("SELECT * FROM checkouts ORDER BY top").fetchall()
+            )
+            return [repository for repository in found if repository.commits]
+
+    def text(self, version: str) -> str | None:
+        packed = self._packed("SELECT packed FROM versions WHERE version = ?", version)
+        return None if packed is None else packed.decode("utf-8", "replace")
+
+    def recall(self, key: str) -> bytes | None:
+        return self._packed("SELECT packed FROM derived WHERE key = ?", key)
+
+    def remember(self, results: Mapping[str, bytes]) -> None:
+        rows = [(key, zlib.compress(result, 1)) for key, result in results.items()]
+        with suppress(StoreError), self._database.write() as connection:  # it can be worked out again
+            connection.executemany("INSERT OR REPLACE INTO derived VALUES (?, ?)", rows)
+
+    def _packed(self, query: str, key: str) -> bytes | None:
+        with self._database.read() as connection:
+            row = connection.execute(query, (key,)).fetchone()
+        return zlib.decompress(row[0]) if row else None
+
+
+def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
+    """A path has the readers of the nearest ingested path at or above it, as its documents do."""
+    roots = dict(map(tuple, connection.execute("SELECT path, acl FROM roots")))
+
+    @cache
+    def acl_of(path: str) -> int | None:
+        parent = os.path.dirname(path)
+        return roots[path] if path in roots else acl_of(parent) if parent != path else None
+
+    return acl_of
+
+
+def _may_read(connection: sqlite3.Connection, principal: Principal) -> Callable[[str], bool]:
+    acls, acl_of = set(readable_acls(connection, principal)), acl_of_paths(connection)
+    return lambda path: acl_of(path) in acls
+
+
+def _commits(connection: sqlite3.Connection, top: str, may_read: Callable[[str], bool]) -> list[Commit]:
+    files = defaultdict(list)
+    for row in connection.execute("SELECT * FROM commit_files WHERE top = ?", (top,)):
+        files[row["position"]].append(FileChange(row["path"], row["old_path"], row["before"], row["after"]))
+    closed: set[str] = set()  # earlier paths of files that have since moved out of the reader's sight
+    commits = []
+    for row in connection.execute("SELECT * FROM commits WHERE top = ? ORDER BY position DESC", (top,)):
+        shown = []
+        for change in files[row["position"]]:
+            if change.path in closed or not may_read(change.path):
+                closed.add(change.old_path)
+            else:
+                shown.append(
+                    change if may_read(change.old_path) else FileChange(change.path, change.path, "", change.after)
+                )
+        if not shown:
+            continue
+        tickets, pull_requests = map(tuple, json.loads(row["mentions"]))
+        time = datetime.fromisoformat(row["time"])
+        commit = Commit(row["hash"], time, row["author"], row["message"], tickets, pull_requests, tuple(shown))
+        if shown != files[row["position"]]:  # the message may speak of the files left out
+            commit = replace(commit, message="", tickets=(), pull_requests=())
+        commits.append(commit)
+    return commits[::-1]

@@ -1,0 +1,121 @@
+"""Writes lineage's files, commits and links."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import astuple
+
+from citewell.core.history import Checkout, Commit, Link
+from citewell.stores.database import Database, advance, meta
+from citewell.stores.lineage import CHECKOUT
+
+
+class SqliteLineageWriter:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def fingerprints(self) -> Mapping[str, tuple[str, str]]:
+        with self._database.read() as connection:
+            return {
+                r["path"]: (r["fingerprint"], r["version"]) for r in connection.execute("SELECT * FROM lineage_files")
+            }
+
+    def put_file(self, path: str, fingerprint: str, version: str, text: str) -> None:
+        with self._database.write() as connection:
+            old = connection.execute("SELECT version FROM lineage_files WHERE path = ?", (path,)).fetchone()
+            connection.execute("INSERT OR REPLACE INTO lineage_files VALUES (?, ?, ?)", (path, fingerprint, version))
+            if version:
+                _put_texts(connection, {version: text})
+            if version != (old[0] if old else ""):
+                note_lineage_change(connection)
+
+    def remove_files(self, paths: Collection[str]) -> None:
+        with self._database.write() as connection:
+            query = "DELETE FROM lineage_files WHERE path IN (SELECT value FROM json_each(?)) RETURNING version"
+            if any(row[0] for row in connection.execute(query, (json.dumps(list(paths)),)).fetchall()):
+                note_lineage_change(connection)
+
+    def set_dialect(self, path: str, dialect: str) -> None:
+        with self._database.write() as connection:
+            if not connection.execute(
+                "SELECT 1 FROM dialects WHERE path = ? AND dialect = ?", (path, dialect)
+            ).fetchone():
+                connection.execute("INSERT OR REPLACE INTO dialects VALUES (?, ?)", (path, dialect))
+                note_lineage_change(connection)
+
+    def checkouts(self) -> Mapping[str, Checkout]:
+        with self._database.read() as connection:
+            return {
+                r["top"]: CHECKOUT.validate_json(r["checkout"]) for r in connection.execute("SELECT * FROM checkouts")
+            }
+
+    def lacking(self, versions: Iterable[str]) -> list[str]:
+        with self._database.read() as connection:
+            query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT version FROM versions)"
+            return [row[0] for row in connection.execute(query, (json.dumps(list(versions)),))]
+
+    def put_texts(self, texts: Mapping[str, str]) -> None:
+        with self._database.write() as connection:
+            _put_texts(connection, texts)
+
+    def put_commits(self, checkout: Checkout, commits: Sequence[Commit], replace: bool) -> None:
+        """All or nothing, so that the recorded tip never runs ahead of the commits."""
+        top = checkout.top
+        with self._database.write() as connection:
+            if replace:
+                connection.execute("DELETE FROM checkouts WHERE top = ?", (top,))
+            connection.execute(
+                "INSERT INTO checkouts VALUES (?, ?) ON CONFLICT DO UPDATE SET checkout = excluded.checkout",
+                (top, CHECKOUT.dump_json(checkout).decode()),
+            )
+            held = {row[0] for row in connection.execute("SELECT hash FROM commits WHERE top = ?", (top,))}
+            for position, commit in enumerate((c for c in commits if c.hash not in held), len(held)):
+                mentions = json.dumps([commit.tickets, commit.pull_requests])
+                connection.execute(
+                    "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (top, position, commit.hash, commit.time.isoformat(), commit.author, commit.message, mentions),
+                )
+                connection.executemany(
+                    "INSERT INTO commit_files VALUES (?, ?, ?, ?, ?, ?)",
+                    [(top, position, *astuple(change)) for change in commit.files],
+                )
+            note_lineage_change(connection)
+
+    def remove_checkout(self, top: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM checkouts WHERE top = ?", (top,))
+            note_lineage_change(connection)
+
+    def is_linked(self) -> bool:
+        """Whether the links are those of the files and commits now held."""
+        with self._database.read() as connection:
+            return bool(meta(connection, "linked_revision") == meta(connection, "lineage_revision"))
+
+    def put_links(self, links: Collection[Link], revision: int, derived: Collection[str] | None) -> None:
+        """Replaces the graph's edges, and drops the texts and results that nothing needs any more."""
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM lineage_links")
+            connection.executemany(
+                "INSERT OR IGNORE INTO lineage_links VALUES (?, ?, ?, ?)",
+                [(link.kind, link.source, link.target, link.path) for link in links],
+            )
+            connection.execute("UPDATE meta SET value = ? WHERE key = 'linked_revision'", (revision,))
+            if derived is not None:
+                query = "DELETE FROM derived WHERE key NOT IN (SELECT value FROM json_each(?))"
+                connection.execute(query, (json.dumps(list(derived)),))
+            connection.execute(
+                "DELETE FROM versions WHERE version NOT IN (SELECT version FROM lineage_files "
+                "UNION SELECT before FROM commit_files UNION SELECT after FROM commit_files)"
+            )
+            advance(connection, "generation")
+
+
+def note_lineage_change(connection: sqlite3.Connection) -> None:
+    advance(connection, "generation")
+    advance(connection, "lineage_revision")
+
+
+def _put_texts(connection: sqlite3.Connection, texts: Mapping[str, str]) -> None:
+    rows = [(version, zlib.compress(text.encode("utf-8", "replace"))) for version, text in texts.items()]
+    connection.executemany("INSERT OR IGNORE INTO versions VALUES (?, ?)", rows)
