@@ -166,6 +166,8 @@ def test_a_doubt_about_an_unused_column_is_not_a_problem():
         ("", "insert into t (y) select a from s", "insert", "s", {"y": "s.a"}),
         ("", "with c as (select b, a from s) insert into t select * from c", "insert", "s", {"x": "s.b", "y": "s.a"}),
         ("spark", "insert overwrite table t partition (x = 1) select a from s", "insert", "s", {"y": "s.a"}),
+        ("mysql", "replace into t (y) select a from s", "insert", "s", {"y": "s.a"}),
+        ("postgres", "insert into t (x) select a from s on conflict (x) do update set y = y + excluded.x", "insert", "s", {"x": "s.a", "y": "s.a t.y"}),
         ("postgres", "update t set x = b from s where a = y", "update", "s", {"x": "s.b"}),
         ("tsql", "update q set q.x = s.b from t q join s on s.a = q.y", "update", "s", {"x": "s.b"}),
         ("mysql", "update t join s on a = y set x = b", "update", "s", {"x": "s.b"}),
@@ -213,6 +215,20 @@ def test_a_table_created_earlier_supplies_its_schema():
 def test_a_variable_is_not_a_column():
     flow = only("declare low, high int64; set low = 1; select a from t where a between low and high", "bigquery")
     assert dotted(flow.filters) == "t.a"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "block"),
+    [("oracle", "create procedure p is n number; v number; {}"), ("postgres", "do $$ declare n int; v int; {} $$")],
+)
+def test_selecting_into_a_variable_makes_no_table(dialect, block):
+    script = trace(block.format("begin select a into v from s; insert into t (x) values (v); end;"), dialect)
+    assert ([flow.target for flow in script.flows], script.problems) == ([None, "t"], ())
+    assert script.flows[1].problems == ("Variable v is computed from s, which is not followed.",)
+
+
+def test_an_unclosed_comment_is_a_problem():
+    assert trace("select a from t; /* " + "/* " * 5000).problems
 
 
 @pytest.mark.parametrize(

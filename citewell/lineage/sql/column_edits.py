@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from citewell.lineage.sql.expression_edits import Side, Versions
 from citewell.lineage.sql.pairing import Pairing
-from citewell.lineage.sql.queries import output_name
 from citewell.lineage.sql.scopes import plain_name
+from citewell.lineage.sql.select_lists import output_name
 from citewell.lineage.sql.values import Edit
 from citewell.lineage.sql.wording import shortened
 
@@ -37,25 +37,25 @@ def column_edits(old: exp.Expr, new: exp.Expr, versions: Versions) -> Iterator[E
             yield from (Edit(text, "value") for text in texts)
         elif was.name != now.name:
             yield Edit(f"renamed column {_shown(was, versions.old)} to {_shown(now, versions.new)}", "rename")
-    for column in pairing.added:
-        text = f"changed {column.name} to {shortened(versions.new.quote(column.value))}"
-        yield (
-            Edit(text, "value")
-            if column.replaces
-            else Edit(f"added column {_shown(column, versions.new)}", "added_column")
-        )
-    for column in pairing.removed:
-        text = f"no longer replaces {column.name} with {shortened(versions.old.quote(column.value))}"
-        yield (
-            Edit(text, "value")
-            if column.replaces
-            else Edit(f"removed column {_shown(column, versions.old)}", "removed_column")
-        )
+    yield from (_addition(column, versions.new) for column in pairing.added)
+    yield from (_removal(column, versions.old) for column in pairing.removed)
     places = {id(column): place for columns in (before, after) for place, column in enumerate(columns)}
     order = [place for _, place in sorted((places[id(was)], places[id(now)]) for was, now in pairing.pairs)]
     if order != sorted(order):
         yield Edit("changed the order of the columns", "other")
     yield from _star_edits(old, new, versions)
+
+
+def _addition(column: _Column, side: Side) -> Edit:
+    if column.replaces:
+        return Edit(f"changed {shortened(column.name)} to {shortened(side.quote(column.value))}", "value")
+    return Edit(f"added column {_shown(column, side)}", "added_column")
+
+
+def _removal(column: _Column, side: Side) -> Edit:
+    if column.replaces:
+        return Edit(f"no longer replaces {shortened(column.name)} with {shortened(side.quote(column.value))}", "value")
+    return Edit(f"removed column {_shown(column, side)}", "removed_column")
 
 
 def _columns(node: exp.Expr) -> Iterator[_Column]:

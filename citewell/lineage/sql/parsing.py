@@ -31,6 +31,10 @@ _CONTROL = re.compile(
     "use|begin|end|if|elseif|elsif|else|case|when|exception|while|loop|repeat|until|for|do|break|leave|continue|iterate"
     "|exit|return|open|close|deallocate|fetch|drop|undrop|unset|reset|pragma|attach|detach|delimiter"
 )
+_TYPE = re.compile(
+    r"(?:big|small)?int(?:eger)?|number|numeric|decimal|float|n?varchar2?|char|text|string|boolean|date|timestamp\w*"
+    "|variant|record|constant|default"
+)
 _TABLE_CHANGES = {"rename", "swap", "exchange", "append", "switch", "attach", "as"}
 _STATEMENTS = (exp.Query, exp.Values, exp.Create, exp.Insert, exp.MultitableInserts, exp.Merge, exp.Update, exp.Delete)
 _OTHER_STATEMENTS = (exp.Alter, exp.TruncateTable, exp.Copy, exp.LoadData, exp.Cache, exp.Pivot)
@@ -73,10 +77,12 @@ def parse(sql: str, dialect: str) -> Parsed:
     likeliest = named or guessed_dialect(sql)
     order = dialects_to_try(likeliest, named=bool(named))
     line_ends = [match.start() for match in re.finditer("\n", sql)]
-    statements = []
+    statements: list[Statement] = []
     for tokens in split(sql, likeliest):
         lines = (bisect_left(line_ends, tokens[0].start) + 1, bisect_left(line_ends, tokens[-1].end - 1) + 1)
         statement = Statement(tokens, lines, _role(tokens), likeliest)
+        if statement.role == "data" and statements and _continues_declarations(statements[-1], tokens):
+            statement = replace(statement, role="definition")
         if statement.role == "data":
             statement = _with_tree(statement, order)
         elif statement.role == "definition":
@@ -115,11 +121,20 @@ def _role(tokens: Tokens) -> Role:
     return "control" if _CONTROL.fullmatch(first) or second == ":" else "data"
 
 
+def _continues_declarations(previous: Statement, tokens: Tokens) -> bool:
+    """Before the BEGIN of a block, `total number` declares a variable without any keyword."""
+    opens_body = created_kind(previous.tokens) == "procedure" and previous.tokens[-1].key in ("is", "as")
+    follows = opens_body or (previous.role == "definition" and previous.tokens[0].key not in ("set", "let", "create"))
+    return follows and len(tokens) > 1 and bool(_TYPE.fullmatch(tokens[1].key)) and tokens[0].key != "select"
+
+
 def _with_tree(statement: Statement, order: tuple[str, ...]) -> Statement:
     tokens = statement.tokens
     attempts: list[tuple[Tokens, Tokens]] = [(tokens, ())]
     if keys_at(tokens, 0, 2) == ("create", "snapshot"):
         attempts.append(([tokens[0], *tokens[2:]], tokens[1:2]))
+    elif keys_at(tokens, 0, 2) == ("replace", "into"):
+        attempts = [([tokens[0]._replace(text="insert "), *tokens[1:]], tokens[:1])]
     elif options := _create_options(tokens):
         attempts.append(([*tokens[: options.start], *tokens[options.stop :]], tokens[options]))
     errors = []
@@ -127,6 +142,8 @@ def _with_tree(statement: Statement, order: tuple[str, ...]) -> Statement:
         for kept, unparsed in attempts:
             try:
                 tree = sqlglot.parse_one(parsable_text(kept), dialect)
+            except RecursionError:
+                return replace(statement, problem=f"could not parse {opening_words(tokens)} (it is nested too deeply)")
             except Exception as error:  # sqlglot also fails with errors that are not its own
                 errors.append(error)
                 continue
@@ -140,8 +157,6 @@ def _with_tree(statement: Statement, order: tuple[str, ...]) -> Statement:
 
 def _cause(errors: list[Exception]) -> str:
     error = errors[0] if errors else None
-    if isinstance(error, RecursionError):
-        return " (it is nested too deeply)"
     if isinstance(error, ParseError) and error.errors and (word := error.errors[0].get("highlight")):
         return f" (near {printable(with_placeholders(word + (error.errors[0].get('end_context') or '')), 40)})"
     return ""
@@ -173,10 +188,8 @@ def _with_value(statement: Statement, order: tuple[str, ...]) -> Statement:
         name = next((tokens[place - 1].text for place, key in outermost(tokens) if key == "("), "")
         return replace(statement, defines=(name.strip('`"').rpartition(".")[2].lower() + "()",))
     named = tokens[1:] if tokens[0].key in ("declare", "set", "let") else tokens
-    listed = takewhile(lambda token: token.key not in ("=", ":=", "default", "<", "table"), named)
-    names = [
-        token.key for before, token in pairwise([tokens[0], *listed]) if before is tokens[0] or before.key in ("(", ",")
-    ]
+    keys = takewhile(lambda key: key not in ("=", ":=", "default", "<", "table"), (token.key for token in named))
+    names = [key for before, key in pairwise([",", *keys]) if before in ("(", ",")]
     statement = replace(statement, defines=tuple(name for name in names if name.lstrip("@").isidentifier()))
     if not {"select", "from"} <= {token.key for token in tokens}:
         return statement

@@ -8,6 +8,7 @@ from sqlglot import exp
 from citewell.lineage.sql.fingerprints import branches, fingerprint, fingerprint_of_arguments, terms, unwrapped
 from citewell.lineage.sql.relations import Field, Mark, Relation, Rest, Trail, combined, stacked
 from citewell.lineage.sql.scopes import Scope, plain_name
+from citewell.lineage.sql.select_lists import aliased_items, is_aggregate, output_name, without
 from citewell.lineage.sql.sources import SourceReader, column_names
 
 _WITHOUT_LATERAL_ALIASES = {"bigquery", "postgres", "tsql", "fabric", "mysql", "oracle", "trino", "presto", "athena"}
@@ -111,7 +112,7 @@ class Resolver(SourceReader):
         output = self._projection(select, scope, sees_aliases)
         for clause in ("prewhere", "where"):
             rows += self.condition(arguments.get(clause), scope)
-        scope.aliases = {item.alias.lower(): output.named[output_name(item, 0)] for item in _aliased(select)}
+        scope.aliases = {item.alias.lower(): output.named[output_name(item, 0)] for item in aliased_items(select)}
         rows += self._grouping(select, output, scope)
         for clause in ("having", "qualify"):
             rows += self.condition(arguments.get(clause), scope)
@@ -156,7 +157,7 @@ class Resolver(SourceReader):
         if select.text("kind").upper() == "VALUE" and fields:  # the value's own fields are the columns
             rests.append(Rest((), fields[0].trail, place=1, unlikely=True))
         excluded = {plain_name(column) for column in select.args.get("exclude") or ()}
-        return _without(Relation(tuple(fields), tuple(rests), in_order=in_order), excluded)
+        return without(Relation(tuple(fields), tuple(rests), in_order=in_order), excluded)
 
     def _star(self, node: exp.Expr, scope: Scope) -> Relation:
         star = node if isinstance(node, exp.Star) else node.expression if isinstance(node, exp.Dot) else node.this
@@ -170,7 +171,7 @@ class Resolver(SourceReader):
         if pattern := star.args.get("ilike"):
             chosen = Trail(digest=hash((fingerprint(pattern), relation.whole_row().digest)))
             return Relation(rests=(Rest((), chosen.doubting("Columns are chosen by a pattern.")),))
-        relation = _without(relation, {plain_name(column) for column in star.args.get("except_") or ()})
+        relation = without(relation, {plain_name(column) for column in star.args.get("except_") or ()})
         changed = {
             item.alias.lower(): Field(item.alias.lower(), self.value(item.unalias(), scope))
             for item in star.args.get("replace") or ()
@@ -191,12 +192,12 @@ class Resolver(SourceReader):
                 keys += [self._key(key, output, scope) for key in group.args.get(kind) or ()]
             if group.args.get("all") and not keys:
                 aggregates = {
-                    output_name(item, place) for place, item in enumerate(select.expressions) if _aggregates(item)
+                    output_name(item, place) for place, item in enumerate(select.expressions) if is_aggregate(item)
                 }
                 keys = [trail for name, trail in output.fields if name not in aggregates and trail.marks]
                 keys += [rest.trail for rest in output.rests]
             yield combined(sorted(set(keys), key=lambda key: key.digest), "group").used_as("filter")
-        elif any(_aggregates(item) for item in select.expressions):
+        elif any(is_aggregate(item) for item in select.expressions):
             yield Trail(digest=hash("one row"))
         if distinct := select.args.get("distinct"):
             if on := distinct.args.get("on"):
@@ -253,45 +254,6 @@ class Resolver(SourceReader):
                 rows.append(combined(trail for _, trail in both.fields).used_as("filter"))
             result = replace(result if kind == "except" else both, rows=combined(rows, (kind, distinct)))
         return result
-
-
-def output_name(item: exp.Expr, place: int) -> str:
-    if isinstance(item, exp.Alias):
-        return plain_name(item.args["alias"])
-    while isinstance(item, exp.Cast | exp.Paren):
-        item = item.this
-    return plain_name(item) if isinstance(item, exp.Column | exp.Dot) else f"_col_{place}"
-
-
-def _aliased(select: exp.Select) -> Iterator[exp.Expr]:
-    excluded = {plain_name(column) for column in select.args.get("exclude") or ()}
-    for item in select.expressions:
-        if (
-            isinstance(item, exp.Alias)
-            and not isinstance(item.this, exp.Columns)
-            and item.alias.lower() not in excluded
-        ):
-            yield item
-
-
-def _aggregates(item: exp.Expr) -> bool:
-    nodes = item.walk(prune=lambda node: isinstance(node, exp.Window | exp.Query | exp.Column))
-    return any(isinstance(node, exp.AggFunc) for node in nodes)
-
-
-def _without(relation: Relation, names: set[str]) -> Relation:
-    if not names:
-        return relation
-    fields = tuple(each for each in relation.fields if each.name not in names)
-    rests = tuple(
-        replace(
-            rest,
-            dropped=rest.dropped | names,
-            place=sum(name not in names for name, _ in relation.fields[: rest.place]),
-        )
-        for rest in relation.rests
-    )
-    return Relation(fields, rests, in_order=relation.in_order)
 
 
 def _refers_to_itself(body: exp.Expr, name: str) -> bool:

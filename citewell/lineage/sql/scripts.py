@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from citewell.lineage.sql.parsing import Parsed, Statement, opening_words
-from citewell.lineage.sql.relations import Field, Relation, Rest, Trail, combined, stacked, table_relation
+from citewell.lineage.sql.relations import Field, Relation, Rest, Trail, combined, listed, stacked, table_relation
 from citewell.lineage.sql.salvage import salvage
 from citewell.lineage.sql.scopes import Context
 from citewell.lineage.sql.tokens import spelling
@@ -60,9 +60,10 @@ class Follower:
         if problem:
             writes, names = self._salvaged(statement)
         reads = tuple(dict.fromkeys(table for name in names for table in self._behind(name)))
-        if statement.defines:
-            inputs = self._text_digest(statement, names)
-            self.variables.update({name: Trail(digest=hash((name, inputs))) for name in statement.defines})
+        for name in (*statement.defines, *(name for write in writes for name in write.assigns)):
+            value = Trail(digest=hash((name, self._text_digest(statement, names))))
+            doubt = f"Variable {name} is computed from {listed(reads)}, which is not followed." if reads else ""
+            self.variables[name] = value.doubting(doubt) if doubt else value
         if statement.role == "control" and (word := statement.tokens[0].key) in (*_ALTERNATIVES, "end"):
             self.in_alternative = word != "end"
         writes = [self._remember(write, reads) for write in writes]

@@ -143,7 +143,11 @@ class SourceReader(ABC):
             w in called.name.lower() for w in _SELF_CONTAINED_FUNCTIONS
         )
         if is_own or isinstance(called, exp.ReadCSV | exp.ReadParquet | exp.Var | exp.Literal | exp.DynamicIdentifier):
-            what = called.name if isinstance(called, exp.Anonymous | exp.Var | exp.Literal) else called.key
+            what = (
+                called.name
+                if isinstance(called, exp.Anonymous | exp.Var | exp.Literal)
+                else "a file or a computed name"
+            )
             trail = trail.doubting(
                 f"Rows come from {with_placeholders(what).lower()}, whose own sources are not known."
             )

@@ -22,7 +22,7 @@ _STAND_IN = re.compile(r"__slot_([0-9a-f]+)__", re.IGNORECASE)
 
 
 class Token(NamedTuple):
-    kind: str  # comment, body (between dollar quotes), string, quoted, word, stray (an unclosed quote) or sign
+    kind: str  # comment, body (between dollar quotes), string, quoted, word, stray (never closed) or sign
     text: str
     start: int
     key: str  # a word in lower case, or a sign; empty for the rest, so that quoted text never acts as a keyword
@@ -138,7 +138,7 @@ def _pattern(dialect: str, escapes: bool) -> re.Pattern[str]:
         "string": "|".join(strings),
         "quoted": "|".join(quoted),
         "word": rf"(?:[@#]{{1,2}}(?=\w))?(?:\w++|{_PLACEHOLDER}|(?<=\w)\$(?=\w))+",
-        "stray": "['\"`]",
+        "stray": r"['\"`]|/\*.*",
         "sign": r"<>|!=|<=|>=|::|:=|\|\||=>|[^\s\ufeff]",
     }
     return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()), re.DOTALL)

@@ -7,9 +7,11 @@ from sqlglot import exp
 
 from citewell.lineage.sql.fingerprints import fingerprint, unwrapped
 from citewell.lineage.sql.queries import Resolver
-from citewell.lineage.sql.relations import Field, Relation, Trail, combined
+from citewell.lineage.sql.relations import Field, Relation, Trail, combined, stacked
 from citewell.lineage.sql.scopes import Context, Scope, plain_name, table_name
 from citewell.lineage.sql.values import Verb
+
+_SELECTS_INTO_VARIABLES = ("oracle", "snowflake", "mysql", "bigquery")
 
 _resolver = Resolver()
 
@@ -21,6 +23,7 @@ class Write:
     relation: Relation  # only the columns that it sets
     temporary: bool = False
     keeps_existing: bool = False  # CREATE IF NOT EXISTS
+    assigns: tuple[str, ...] = ()  # the variables of a SELECT INTO
 
 
 def writes_of(tree: exp.Expr, context: Context) -> list[Write]:
@@ -29,7 +32,12 @@ def writes_of(tree: exp.Expr, context: Context) -> list[Write]:
     if isinstance(tree, exp.Query | exp.Values | exp.Pivot):
         relation = _resolver.query(tree, root)
         into = next(filter(None, (select.args.get("into") for select in tree.find_all(exp.Select))), None)
-        if not into or not into.this or table_name(into.this) in context.variables:
+        if into and (
+            not into.this or context.dialect in _SELECTS_INTO_VARIABLES or table_name(into.this) in context.variables
+        ):
+            receivers = [plain_name(each) for each in into.expressions or [into.this]]
+            return [Write(None, "select", relation, assigns=tuple(receivers))]
+        if not into:
             return [Write(None, "select", relation)]
         return [Write(table_name(into.this), "create", relation, bool(into.args.get("temporary")))]
     scope = _resolver.with_ctes(tree, root)
@@ -107,9 +115,21 @@ def _insert(insert: exp.Insert, scope: Scope) -> Write:
         )
         has_names = not (source and isinstance(unwrapped(source), exp.Values))
         relation = _placed(relation, _listed_columns(insert.this), target, scope, fixed, has_names=has_names)
+    if (conflict := insert.args.get("conflict")) and conflict.expressions:
+        relation = _upserted(relation, conflict, _table_of(insert.this), scope)
     manner = [insert.args.get(key) or False for key in ("overwrite", "conflict", "where", "alternative", "ignore")]
     manner.append(_table_of(insert.this).args.get("partition") or False)
     return Write(target, "insert", replace(relation, rows=relation.rows.shifted(fingerprint(manner))))
+
+
+def _upserted(inserted: Relation, conflict: exp.Expr, table: exp.Expr, outer: Scope) -> Relation:
+    """With what ON CONFLICT or ON DUPLICATE KEY assigns."""
+    offered = outer.inner()
+    offered.add("excluded", inserted)
+    scope = offered.inner()
+    _open_target(table, scope)
+    updated = Relation(tuple(_assignments(conflict.expressions, scope)))
+    return stacked([inserted, updated], by_name=True)
 
 
 def _placed(
