@@ -9,6 +9,11 @@ from pathlib import Path
 from citewell import Citewell
 
 
+def _short(name: str) -> str:
+    """Cases name a table by its dataset, never its database."""
+    return ".".join(name.split(".")[-2:])
+
+
 def measure(cases_file: Path, project: Path, home: Path) -> dict[str, object]:
     cases = [json.loads(line) for line in cases_file.read_text("utf-8").splitlines()]
     scores: dict[str, list[str]] = {name: [] for name in ("first", "model", "holds", "exact", "unrelated", "answered")}
@@ -21,11 +26,11 @@ def measure(cases_file: Path, project: Path, home: Path) -> dict[str, object]:
             answer = citewell.ask(case["question"], time_zone="UTC")
             seconds.append(answer.usage.seconds)
             first = answer.changes[0] if answer.changes else {}
-            children = {table["table"] for table in answer.impact if table["hops"] == 1}
+            children = {_short(table["table"]) for table in answer.impact if table["hops"] == 1}
             expected = set(case["direct_children_at_head"])
             checks = {
                 "first": first.get("commit") == case["commit"],
-                "model": first.get("table") == case["changed_model"],
+                "model": _short(first.get("table", "")) == case["changed_model"],
                 "holds": expected <= children,
                 "exact": expected == children,
                 "unrelated": any(change["commit"] in case["unrelated_commits"] for change in answer.changes),

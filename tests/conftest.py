@@ -11,6 +11,7 @@ from hypothesis import settings
 from citewell import Citewell
 from citewell.cli.main import main
 from tests.support.endpoint import Endpoint
+from tests.support.repository import SHOP, Repository
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -92,3 +93,14 @@ def cli(monkeypatch, capsys):
         return Ran(exit_.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "repo")
+
+
+@pytest.fixture
+def shop(repository):
+    repository.commit("2026-01-05", "Start", SHOP)
+    return repository

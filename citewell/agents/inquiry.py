@@ -21,8 +21,10 @@ _MOVED = (
 _ABOUT_A_CHANGE = re.compile(
     rf"\b(?:why|explain|what caused|what(?:'s| is| was) behind|reason|cause of)\b.*\b(?:{_MOVED})"
     rf"|\b(?:{_MOVED}).*\b(?:why|how come|what happened|what(?:'s| is) going on|any idea)\b"
-    r"|\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have)? (?:changed?|broke|happened (?:to|with|in))\b"
-    r"|\b(?:did|has|have) .{1,80}\bchanged?\b|\bchanges (?:to|in|upstream|were|landed)\b|\b(?:looks?|seems?) (?:different|off|wrong|low|high)",
+    r"|\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have)? "
+    r"(?:changed?|broke|happened (?:to|with|in))\b"
+    r"|\b(?:did|has|have) .{1,80}\bchanged?\b|\bchanges (?:to|in|upstream|were|landed)\b"
+    r"|\b(?:looks?|seems?) (?:different|off|wrong|low|high)",
     re.IGNORECASE | re.DOTALL,
 )
 _LISTS_CHANGES = re.compile(r"\W*(?:what|which|who|has|have|did|list|show)\b(?! happened| caused)", re.IGNORECASE)

@@ -1,11 +1,13 @@
 """The claims of an investigation: its report word for word, the measurement, the ticket and the rule."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from citewell.agents.inquiry import Inquiry, Wants, wants
 from citewell.agents.roles import Draft, Part
-from citewell.agents.statements import Statement, restate, statements
+from citewell.agents.rules import find_quote
+from citewell.agents.statements import Statement, attributed, restate, statements
 from citewell.core.answer import Citation
 from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
@@ -16,7 +18,7 @@ from citewell.core.words import stems
 
 # Where each claim stands in the answer.
 _ORDER = ("reading", "measured", "cause", "no_cause", "ticket", "rule", "context", "job", "impact", "inputs")
-_TICKET_WORDS = 60
+_TICKET_WORDS = 40
 _RULE_WORDS = 50
 _OBLIGES = re.compile(
     r"\b(?:must|shall|should|may not|never|always|excluded?|included?|do(?:es)?n[o']t count)\b", re.IGNORECASE
@@ -30,12 +32,22 @@ def place_of(kind: str) -> int:
 
 def quoted(part: Part, evidence: Evidence, start: int, end: int, kind: str) -> Draft:
     citation = Citation(evidence_id=evidence.id, quote=evidence.text[start:end])
-    return Draft(part, restate(evidence, start, end), (citation,), place_of(kind), is_finding=True)
+    words = attributed if kind in ("ticket", "rule", "context") else restate
+    return Draft(part, words(evidence, start, end), (citation,), place_of(kind), is_finding=True)
 
 
 def point_draft(part: Part, point: Point, evidence: Evidence) -> Draft:
     start = evidence.text.index(point.quote)
     return quoted(part, evidence, start, start + len(point.quote), point.aspect)
+
+
+def as_context(draft: Draft, evidence: Mapping[str, Evidence]) -> Draft:
+    """Places another writer's claim in the story, and says whose words it quotes."""
+    if len(draft.citations) == 1 and (passage := evidence.get(draft.citations[0].evidence_id)):
+        for span in find_quote(passage.text, draft.citations[0].quote):
+            if restate(passage, *span) == draft.text:
+                return replace(quoted(draft.part, passage, *span, "context"), is_finding=False)
+    return replace(draft, place=place_of("context"))
 
 
 def served_parts(inquiry: Inquiry) -> dict[Part, Wants]:
@@ -63,7 +75,7 @@ def inquiry_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
     for ticket in (passage for key in inquiry.tickets[:1] for passage in inquiry.record_of(key)[:1]):
         if opening := _leading(statements(ticket), _TICKET_WORDS):
             yield from (quoted(part, ticket, *opening, "ticket") for part in parts_for("ticket"))
-        if rule := _rule(inquiry, ticket, reranker):
+        if not inquiry.leads() and (rule := _rule(inquiry, ticket, reranker)):
             yield quoted(inquiry.part, *rule, "rule")
 
 

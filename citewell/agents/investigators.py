@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 from citewell.agents.dates import days_named
 from citewell.agents.fit import Ask
-from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps
-from citewell.agents.inquiry_writer import inquiry_drafts, place_of, point_draft, served_parts
+from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps, wants
+from citewell.agents.inquiry_writer import as_context, inquiry_drafts, point_draft, served_parts
 from citewell.agents.local_reviewer import LocalReviewer
 from citewell.agents.roles import Agents, Brief, Draft, Gap, Part, Plan, Review
 from citewell.core.document import PROSE_LANGUAGES
@@ -30,7 +30,10 @@ class Investigators:
             return Plan(brief.parts, leads)
         tools = [tool for tool in brief.tools if not finds_changes(tool) and not measures(tool)]
         plan = await self.inner.planner.plan(replace(brief, tools=tools, gaps=gaps), ledger)
-        return Plan(plan.parts, [*opening_steps(brief, plan.parts), *leads, *plan.steps])
+        opening = [] if brief.gaps else list(opening_steps(brief, plan.parts))
+        # "Which job changed it?" waits for the investigation, and is searched for only if that leaves it open.
+        waiting = {part.text for part in plan.parts[1:] if opening and part.leans_on_earlier and wants(part)}
+        return Plan(plan.parts, [*opening, *leads, *(step for step in plan.steps if step.question not in waiting)])
 
     async def write(self, brief: Brief, ledger: Ledger) -> Sequence[Draft]:
         found = inquiries(brief)
@@ -93,7 +96,7 @@ class Investigators:
         )
         if inquiry.report.changes:  # beside a commit, only an account of the cause adds anything
             drafts = [draft for draft in drafts if ask.gives_cause(draft.text)][:1]
-        return [replace(draft, place=place_of("context")) for draft in drafts]
+        return [as_context(draft, written) for draft in drafts]
 
 
 def _listings(brief: Brief, settled: set[Part]) -> Iterator[Draft]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from citewell.agents.roles import Draft
-from citewell.agents.statements import Statement, restate, statements, touched_by
+from citewell.agents.statements import Statement, attributed, restate, statements, touched_by
 from citewell.core.answer import Citation, RemovedClaim, Verdict
 from citewell.core.evidence import Evidence
 from citewell.core.names import TICKET_KEY, contains_literal, identifiers
@@ -82,7 +82,8 @@ def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedCl
             return removed(f"It cites {citation.evidence_id}, which is not among the evidence.")
         if not (spans := find_quote(passage.text, citation.quote)):
             return removed(f"Its quote is not in {passage.title}.")
-        exact = [span for span in spans if _squeezed(restate(passage, *span)) == _squeezed(draft.text)]
+        said = _squeezed(draft.text)
+        exact = [span for span in spans if any(_squeezed(f(passage, *span)) == said for f in (restate, attributed))]
         is_verbatim |= bool(exact)
         start, end = (exact or spans)[0]
         quotes[Citation(evidence_id=passage.id, quote=passage.text[start:end])] = _Quote(passage, start, end)

@@ -77,6 +77,11 @@ def restate(evidence: Evidence, start: int, end: int) -> str:
     return text
 
 
+def attributed(evidence: Evidence, start: int, end: int) -> str:
+    """The same, for where a reader would not know whose words they are."""
+    return f'From "{evidence.context}": {restate(evidence, start, end)}'
+
+
 def _means_its_heading(statement: Statement, evidence: Evidence) -> bool:
     """As "This hook…" does at the top of a section, and "in this release" anywhere."""
     opens = statement == statements(evidence)[0] and re.match(r"(?:This|These|It|They)\b", statement.text)

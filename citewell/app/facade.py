@@ -8,7 +8,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from citewell.app import asking, ingesting
+from citewell.app import asking
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
 from citewell.core.answer import Answer
@@ -51,6 +51,8 @@ class Citewell:
         on_progress: Progress | None = None,
     ) -> IngestReport:
         """Reads files and folders, or applies what changed in them. With no path, finishes pending vectors."""
+        from citewell.app import ingesting  # which loads the SQL parser
+
         if not all(map(os.fspath, paths)):  # an unset shell variable must not mean the current folder
             raise UsageError("A path is empty. Name a file or a folder.")
         names = readers.split(",") if isinstance(readers, str) else readers

@@ -37,7 +37,7 @@ def ingest(
     else:
         queue.adopt_model(embeddings.model)
     lineage = LineageIngest(workspace, progress)
-    sync = FileSync(SqliteWriter(workspace.database), workspace.home, progress, lineage.intake.offer)
+    sync = FileSync(SqliteWriter(workspace.database), workspace.home, progress, lineage.intake)
     report = sync.run(paths, allowed, collection)
     lineage.finish(sync, dialect, report)
     workspace.database.flush()

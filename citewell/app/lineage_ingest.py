@@ -13,7 +13,7 @@ from citewell.lineage.intake import Intake
 from citewell.lineage.links import links_of
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage
-from citewell.lineage.tree import Tree
+from citewell.lineage.timeline import Snapshot
 from citewell.stores.lineage import SqliteLineage
 from citewell.stores.lineage_writer import SqliteLineageWriter
 from citewell.stores.writer import SqliteWriter
@@ -65,9 +65,8 @@ class LineageIngest:
     def _link(self) -> None:
         """With a memo of its own, which then knows exactly which stored results are still needed."""
         held, memo = self._store.holdings(OWNER), Memo(self._store)
-        tree = Tree(held.files, held.dialects, memo)
-        assembly = Assembly(tree)
-        key = tree.signature()
+        snapshot = Snapshot(held.files, held.dialects)
+        assembly, key = Assembly(snapshot, memo), memo.key(Lineage, snapshot)
         lineage = memo.stored(
             Lineage, key, lambda: assembly.lineage(None, lambda *done: self._progress("Lineage", *done))
         )

@@ -98,13 +98,8 @@ def _show_columns(view: dict[str, Any]) -> None:
     # A filter bears on every column of its table, which is said once.
     ends = [(f"{e['from']['table']}.{e['from']['column']}", e["to"], e["kind"]) for e in view["columns"]]
     spread = Counter((source, to["table"], kind) for source, to, kind in ends)
-    lines = list(
-        dict.fromkeys(
-            f"  {source} -> {to['table']}{f'.{name}' * (kind == 'value' or spread[source, to['table'], kind] == 1)}  ({kind})"
-            for source, to, kind in ends
-            for name in [to["column"]]
-        )
-    )
+    targets = [to["table"] + f".{to['column']}" * (k == "value" or spread[s, to["table"], k] == 1) for s, to, k in ends]
+    lines = list(dict.fromkeys(f"  {s} -> {target}  ({k})" for (s, _, k), target in zip(ends, targets, strict=True)))
     shown = (
         f"{_MOST_COLUMN_LINES} of {len(lines):,}; --json lists all" if len(lines) > _MOST_COLUMN_LINES else len(lines)
     )

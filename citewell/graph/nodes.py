@@ -47,7 +47,7 @@ async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
 async def writer(state: State, runtime: Runtime[Context]) -> State:
     available = len({(call.step.question, key) for call in state["calls"] for key in call.evidence_ids})
     available += bool(state["removed"])  # the reviewer's reasons earn the writer one more try
-    if available == state["evidence_read"]:
+    if available == state["evidence_read"] and not any(gap.is_lead for gap in state["gaps"]):
         return {"drafts": None}
     runtime.stream_writer("Writing")
     drafts = await runtime.context.agents.writer.write(_brief(state), runtime.context.ledger)

@@ -1,7 +1,7 @@
 """Lists a folder's files as git would: nested .gitignore files apply, and links are not followed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -21,18 +21,29 @@ class Found:
     reason: str = ""
 
 
-def scan(root: Path, home: Path) -> Iterator[Found]:
-    """Everything under `root`, which is read even if ignored since the user named it."""
+def scan(root: Path, home: Path, exempt_in: Callable[[Path], Iterable[Path]]) -> Iterator[Found]:
+    """Everything under `root`, which is read even if ignored since the user named it.
+
+    `exempt_in` gives the files of a repository that are read although it ignores them.
+    """
     if not root.is_dir():
         yield Found(root, "file")
         return
+    exempt: set[Path] = set()
+
+    def add_exempt(top: Path) -> None:
+        if os.path.exists(top / ".git"):
+            exempt.update(place for path in exempt_in(top) for place in (path, *path.parents))
+
     try:
-        pending = [(root, _inherited_rules(root))]
+        add_exempt(next((folder for folder in root.parents if os.path.exists(folder / ".git")), root))
+        pending = [(root, _inherited_rules(root), False)]
     except (OSError, NotTextError) as error:
         yield Found(root, "unreadable", f"a .gitignore above it cannot be read: {reason_for(error)}")
         return
     while pending:
-        folder, rules = pending.pop()
+        folder, rules, within_ignored = pending.pop()
+        add_exempt(folder)
         try:
             rules = _with_rules_of(folder, rules)
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -43,7 +54,8 @@ def scan(root: Path, home: Path) -> Iterator[Found]:
         for entry in entries:
             path = Path(entry.path)
             is_folder = entry.is_dir(follow_symlinks=False)
-            if path == home or entry.name in TOOL_FOLDERS or _is_ignored(path, is_folder, rules):
+            is_ignored = within_ignored or _is_ignored(path, is_folder, rules)
+            if path == home or entry.name in TOOL_FOLDERS or (is_ignored and path not in exempt):
                 continue
             if entry.is_symlink():
                 if not Path(os.path.realpath(path)).is_relative_to(root) or not os.path.exists(path):
@@ -52,7 +64,7 @@ def scan(root: Path, home: Path) -> Iterator[Found]:
                 yield Found(path, "skipped", "it may hold secrets")
             elif is_folder:
                 if not entry.name.endswith("_cache") or not entry.name.startswith("."):
-                    folders.append((path, rules))
+                    folders.append((path, rules, is_ignored))
             elif is_secret_file(path) or not is_clutter(path):
                 yield Found(path, "file")
         pending.extend(reversed(folders))

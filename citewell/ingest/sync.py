@@ -1,9 +1,10 @@
 """Makes the index agree with folders and files, touching only what changed."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from citewell.core.access import EVERYONE, Readers
 from citewell.core.document import Document, Scope
@@ -18,17 +19,25 @@ from citewell.ingest.scan import Found, reason_for, scan
 _MOST_BAD_LINES = 20
 _Stored = tuple[str, Mapping[str, int]]  # a file's fingerprint, and its documents by native id
 _NEVER_READ: _Stored = ("", {})
-# Shows a file to another reader, with its fingerprint and a way to read it up to a limit. True if that reader uses it.
-Offer = Callable[[Path, str, Callable[[int], bytes]], bool]
+
+
+class OtherReader(Protocol):
+    """Something besides the index that wants to see files."""
+
+    def offer(self, path: Path, fingerprint: str, read: Callable[[int], bytes]) -> bool:
+        """Whether it uses the file. `read` gives its bytes, up to a limit."""
+
+    def exempt_in(self, top: Path) -> Iterable[Path]:
+        """The files of a repository that it needs, although a .gitignore covers them."""
 
 
 class FileSync:
     """One run. Readers and collection, where not given, stay as they were last set for a path."""
 
-    def __init__(self, writer: DocumentWriter, home: Path, progress: Progress, offer: Offer) -> None:
+    def __init__(self, writer: DocumentWriter, home: Path, progress: Progress, other: OtherReader) -> None:
         self.named: set[Path] = set()
         self.failed: set[Path] = set()  # what is stored for these stays
-        self._offer = offer
+        self._other = other
         self._writer = writer
         self._home = home
         self._progress = progress
@@ -42,7 +51,7 @@ class FileSync:
         self._roots = self._writer.roots()
         # A path that was once named is kept current with its parent, even if the parent ignores it.
         nested = [p for p in map(Path, sorted(self._roots)) if named & {p, *p.parents} and _is_still_there(p)]
-        found = {item.path: item for root in nested for item in scan(root, self._home)}
+        found = {item.path: item for root in nested for item in scan(root, self._home, self._other.exempt_in)}
         stored = {path: state for root in named for path, state in self._writer.files_under(str(root)).items()}
         if readers is None:
             self._follow_renames(found, stored)
@@ -113,7 +122,7 @@ class FileSync:
     def _read(self, path: Path, old_fingerprint: str, old_documents: Mapping[str, int]) -> None:
         require_safe_file(path)
         current = fingerprint(path)
-        is_used = self._offer(path, current, lambda limit: bytes_of(path, limit))
+        is_used = self._other.offer(path, current, lambda limit: bytes_of(path, limit))
         if (language := language_of(path)) is None:
             if not is_used:
                 raise LeftOutError(f"{path.suffix.lower()} files are not supported")

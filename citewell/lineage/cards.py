@@ -6,7 +6,7 @@ from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.lineage.citing import counted, hit_at, listed, term_id
 from citewell.lineage.model import Exposure, Lineage, Table, Term, Unresolved, bare_name
-from citewell.lineage.paths import file_name
+from citewell.lineage.paths import short_path
 from citewell.lineage.walk import ROWS, ColumnEdge, Direction, hops_from
 
 _KINDS = {
@@ -33,14 +33,14 @@ def unresolved_around(lineage: Lineage, keys: Iterable[str], suspected: Iterable
 
 
 def incomplete(items: Iterable[Unresolved], what: str) -> list[str]:
-    reasons = dict.fromkeys(f"{file_name(item.path)}: {item.reason.rstrip('.')}" for item in items)
+    reasons = dict.fromkeys(f"{short_path(item.path)}: {item.reason.rstrip('.')}" for item in items)
     return [f"{what} may be incomplete. {listed(reasons, 3, '; ')}."] if reasons else []
 
 
 def downstream_sentence(lineage: Lineage, key: str, when: str = "today", depth: int | None = None) -> str:
     name, hops = lineage.name_of(key), hops_from(lineage, [key], "downstream", depth)
     exposures = [f"{e.label} ({e.kind}{_owned(e.owner)})" for e in exposures_of(lineage, [key, *hops])]
-    is_unsure = any(item.hides == "tables" for item in unresolved_around(lineage, (), [key]))
+    is_unsure = bool(unresolved_around(lineage, (), [key]))
     if hops:
         text = f"Downstream of {name} {when} {_are(hops, depth)}: {_with_hops(lineage, hops)}."
     elif is_unsure:
@@ -54,7 +54,7 @@ def upstream_sentence(lineage: Lineage, key: str, when: str = "today", depth: in
     name, hops = lineage.name_of(key), hops_from(lineage, [key], "upstream", depth)
     if hops:
         return f"Upstream of {name} {when} {_are(hops, depth)}: {_with_hops(lineage, hops)}."
-    if any(item.hides == "tables" for item in unresolved_around(lineage, [key])):
+    if any(item.hides != "columns" for item in unresolved_around(lineage, [key])):
         return f"What feeds {name} is unknown, as its definition could not be followed."
     return f"No table in the ingested files feeds {name} {when}."
 
@@ -99,7 +99,7 @@ def term_hit(lineage: Lineage, term: Term) -> Hit:
 
 
 def summary_sentences(lineage: Lineage, table: Table) -> str:
-    files = f", built by {listed(map(file_name, table.files), 5)}" * bool(table.files)
+    files = f", built by {listed(map(short_path, table.files), 5)}" * bool(table.files)
     sentences = [f"{table.name} is {_KINDS[table.kind]}{files}."]
     if table.relation != bare_name(table.key):
         sentences.append(f"Its name in the warehouse ends in {table.relation}.")

@@ -16,7 +16,7 @@ _COMMIT = re.compile(r"(?:.*(?:#commit=|/commits?/))?([0-9a-f]{7,64})")
 
 
 def lineage_document(service: LineageService, principal: Principal, reference: str) -> DocumentView | None:
-    """By `table://name`, `glossary://term`, a commit's hash or address, or the path of a file that only lineage reads."""
+    """By `table://name`, `glossary://term`, a commit's hash or address, or a file that only lineage reads."""
     scheme, _, name = reference.partition("://")
     vocabulary = service.vocabulary(principal)
     lineage = vocabulary.lineage

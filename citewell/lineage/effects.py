@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from citewell.core.errors import one_line
 from citewell.core.history import FileChange
 from citewell.lineage.assembly import Assembly
+from citewell.lineage.model import STAND_IN
 from citewell.lineage.naming import Naming
 from citewell.lineage.paths import PROJECT_FILE, file_name
 from citewell.lineage.seeds import compare_seeds
@@ -20,6 +22,7 @@ from citewell.lineage.tree import Unit
 _SAME = Difference("same", (), False, frozenset(), frozenset(), False)
 _NATURES = ("same", "formatting", "comments", "rename", "logic", "unknown")  # each outweighs those before it
 _ONLY_DESCRIBES = frozenset({"meta", "docs", "description", "persist_docs", "grants", "group", "access", "labels"})
+_MOST_TOKENS = 4000
 _CONFIG_CALL = re.compile(r"\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
 
 
@@ -122,9 +125,16 @@ class Comparison:
         is_guessed = not (was.is_exact and now.is_exact) or re.search(
             r"\{%-?\s*if (?!is_incremental\(\)\s*-?%)", new_text
         )
-        if is_edited and is_guessed and code_tokens(was.sql) == code_tokens(now.sql) and difference.nature != "logic":
-            edit = Edit("changed template code whose effect depends on how it is run", "other")
-            return replace(_SAME, nature="unknown", edits=(edit,), any_column=True)
+        is_unseen = is_edited and is_guessed and code_tokens(was.sql) == code_tokens(now.sql)
+        shared = [path for path in after.files if path in now.macro_files or file_name(path) == PROJECT_FILE]
+        written = "".join([old_text, new_text, *(tree.text(path) for tree in (before, after) for path in shared)])
+        told = tuple(edit for edit in difference.edits if not _quotes_a_stand_in(edit, written))
+        if is_unseen or told != difference.edits:
+            edit = Edit(
+                f"changed template code{_first_edit(old_text, new_text)} in a way that only a run would show", "other"
+            )
+            nature = difference.nature if told else "unknown"
+            return replace(difference, nature=nature, edits=(*told, edit), any_column=True)
         return difference
 
     def _renamed(self, old: Unit) -> dict[str, str]:
@@ -143,6 +153,21 @@ class Comparison:
         names = [n for n in {**was, **now} if n not in _ONLY_DESCRIBES and _setting(was, n) != _setting(now, n)]
         edits = [Edit(f"changed the setting {n} from {_setting(was, n)} to {_setting(now, n)}", "other") for n in names]
         return replace(_SAME, nature="logic", edits=tuple(edits), any_column=True) if edits else _SAME
+
+
+def _quotes_a_stand_in(edit: Edit, written: str) -> bool:
+    """Rendering makes up names, and the date of the run. Neither is a fact about the code."""
+    return STAND_IN in edit.text or any(year not in written for year in re.findall(r"(?<![\d.])20\d\d", edit.text))
+
+
+def _first_edit(old_text: str, new_text: str) -> str:
+    old, new = (re.findall(r"\w+|[^\w\s]", _CONFIG_CALL.sub("", text)) for text in (old_text, new_text))
+    steps = SequenceMatcher(None, old, new).get_opcodes() if len(old) + len(new) < _MOST_TOKENS else []
+    for step, a, b, c, d in steps:
+        was, now = (", ".join(filter(str.isidentifier, words[:12])) for words in (old[a:b], new[c:d]))
+        if step != "equal" and (was or now):
+            return f" ({f'{was} to {now}' if was and now else f'added {now}' if now else f'removed {was}'})"
+    return ""
 
 
 def _units(naming: Naming) -> list[Unit]:

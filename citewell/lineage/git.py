@@ -4,8 +4,10 @@ import os
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 
 from citewell.core.errors import CitewellError, one_line
+from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS
 
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -74,6 +76,21 @@ class Git:
             raise GitError("git is not installed") from error
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"git did not finish: {type(error).__name__}") from error
+
+
+def tracked_though_ignored(top: Path) -> list[Path]:
+    """Committed SQL and dbt files that a .gitignore covers, as `downloads/` or `logs/` may a folder of models."""
+    try:
+        listing = Git(str(top)).run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    except GitError:  # reading its history fails too, and says why
+        return []
+    paths = [top / os.fsdecode(name) for name in listing.split(b"\0") if name]
+    return [
+        path
+        for path in paths
+        if path.suffix.lower() in SQL_ENDINGS
+        or (path.suffix in (".yml", ".yaml", ".csv") and any(os.path.exists(p / PROJECT_FILE) for p in path.parents))
+    ]
 
 
 def tops_of(paths: Iterable[str]) -> dict[str, list[str]]:

@@ -11,10 +11,11 @@ from pathlib import Path
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
 from citewell.lineage.declared.reading import kind_of
-from citewell.lineage.git import Git, GitError, tops_of
+from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
 from citewell.lineage.git_log import continues, inspect, read_commits
 from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_under
 from citewell.lineage.renames import with_renames
+from citewell.lineage.timeline import DEEPEN
 
 _LARGEST_IN_HISTORY = 2 * 1024 * 1024
 _LARGEST_FILE = 20 * 1024 * 1024
@@ -54,6 +55,9 @@ class Intake:
         self._offered.add(name)
         return bool(self._held[name][1])
 
+    def exempt_in(self, top: Path) -> list[Path]:
+        return tracked_though_ignored(top)
+
     def forget_others(self, roots: Collection[Path], kept: Collection[Path]) -> None:
         """Drops what lay under these roots and was not offered again, except under the `kept` paths."""
         gone = [
@@ -81,7 +85,7 @@ class Intake:
                 yield f"The history of {top} was not read: {error}."
                 continue
             if checkout and checkout.cut_at:
-                yield f"{top} is a shallow clone, so older changes are unknown. Run `git fetch --unshallow` there."
+                yield f"{top} is a shallow clone, so older changes are unknown. {DEEPEN}"
 
     def _read_checkout(self, git: Git, patterns: Sequence[str], old: Checkout | None) -> Checkout | None:
         checkout = inspect(git, patterns)

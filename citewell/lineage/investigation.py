@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from enum import IntEnum
-from functools import cache
+from functools import lru_cache
 
 from citewell.core.periods import Period
 from citewell.lineage.assembly import Assembly
@@ -13,7 +13,8 @@ from citewell.lineage.effects import Comparison, Effect
 from citewell.lineage.model import Column, Lineage, Unresolved
 from citewell.lineage.paths import PROJECT_FILE, file_name
 from citewell.lineage.timeline import Landing, Timeline
-from citewell.lineage.walk import column_edges, hops_from, value_origins
+from citewell.lineage.vocabulary import Subject
+from citewell.lineage.walk import ROWS, hops_from, used_by, value_origins
 
 _SOON_DAYS = 3  # a change merged on Friday shows on Monday
 _MOST_COMMITS = 150
@@ -29,7 +30,7 @@ class Reach(IntEnum):
     YES = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Suspect:
     effect: Effect
     hops: int
@@ -43,53 +44,70 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class Question:
+    text: str
+    subject: Subject
+    period: Period
+    is_dated: bool  # False if the asker gave no date
+    now: datetime
+
+
+@dataclass(frozen=True)
 class Findings:
-    first_day: date
-    last_day: date
+    start: datetime
+    end: datetime
     causes: Sequence[Suspect]  # likeliest first
+    unassessed: Sequence[Suspect]  # lesser leads, whose effect on the SQL is unknown
     ruled_out: Sequence[Suspect]  # those that cannot reach the column, then the cosmetic ones
     upstream: Sequence[str]  # the tables examined, by their keys then
     unrelated: int
     unexamined: int
     unresolved: Sequence[Unresolved]
-    existed: bool
 
 
 class Investigation:
-    def __init__(self, today: Lineage, timeline: Timeline, targets: Sequence[Column], now: datetime) -> None:
+    def __init__(self, today: Lineage, timeline: Timeline, question: Question) -> None:
         self._today = today
         self._timeline = timeline
-        self._targets = targets
-        self._now = now
-        self._assembly = cache(self._assemble)
+        self._question = question
+        self._targets = question.subject.targets
+        self._asks_column = any(column for _, column in self._targets)
+        self._now = question.now
+        self._assembly = lru_cache(maxsize=4)(self._assemble)
 
-    def run(self, period: Period, lookback_days: int, question: str) -> Findings:
+    def run(self, lookback_days: int) -> Findings:
+        period, zone = self._question.period, self._now.tzinfo
         first = period.first - timedelta(lookback_days if period.kind != "between" else min(lookback_days, _SOON_DAYS))
-        last = max(first, min(period.last + timedelta(_SOON_DAYS * (period.kind == "around")), self._now.date()))
+        last = min(period.last + timedelta(_SOON_DAYS * (period.kind == "around")), self._now.date())
+        start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
         landings = [landing for landing in self._timeline.landings() if self._is_within(landing, first, last)]
-        ends = (datetime.combine(first, time.min, self._now.tzinfo), datetime.combine(last, time.max, self._now.tzinfo))
-        moments = [*ends, *sorted(landing.commit.time for landing in landings)[-1:]]
-        states = [Assembly(self._timeline.tree_at(moment)) for moment in moments]
+        latest = max([min(end, self._now), *(landing.commit.time for landing in landings)])
+        states = [Assembly(self._timeline.at(moment), self._timeline.memo) for moment in (latest, start)]
         upstream = [state.upstream_of(key for key, _ in self._targets_in(state)) for state in states]
         paths = {path for state, keys in zip(states, upstream, strict=True) for path in _paths_behind(state, keys)}
         touching = [landing for landing in landings if _touches(landing, paths)]
-        touching.sort(key=lambda landing: abs(self._days_before(landing, period)))
-        suspects = [s for landing in touching[:_MOST_COMMITS] for s in self._suspects(landing, period)]
-        asks_column = any(column for _, column in self._targets)
-        direction = bool(_UP.search(question)) - bool(_DOWN.search(question))
-        suspects.sort(key=lambda suspect: _rank(suspect, asks_column, direction), reverse=True)
-        causes = [s for s in suspects if not s.is_cosmetic and (s.reach or not asks_column)]
-        then = states[-1].lineage(upstream[-1])
+        touching.sort(key=lambda landing: abs(self._days_before(landing)))
+        examined = sorted(touching[:_MOST_COMMITS], key=lambda landing: landing.position)
+        suspects = [suspect for landing in examined for suspect in self._suspects(landing)]
+        direction = bool(_UP.search(self._question.text)) - bool(_DOWN.search(self._question.text))
+        suspects.sort(key=lambda suspect: _rank(suspect, self._asks_column, direction), reverse=True)
+        leads = [s for s in suspects if not s.is_cosmetic and (s.reach or not self._asks_column)]
+        unassessed = [s for s in leads[1:] if s.effect.difference.nature == "unknown"]
+        unexamined = len(touching) - len(examined)
         return Findings(
-            first,
-            last,
-            causes,
-            sorted((s for s in suspects if s not in causes), key=lambda suspect: suspect.is_cosmetic),
-            list(dict.fromkeys(key for keys in upstream[::-1] for key in keys)),
-            len(landings) - len({suspect.effect.landing for suspect in suspects}) - len(touching[_MOST_COMMITS:]),
-            len(touching[_MOST_COMMITS:]),
-            [item for item in then.unresolved if item.hides == "tables"],
-            any(upstream),
+            start,
+            end,
+            [suspect for suspect in leads if suspect not in unassessed],
+            unassessed,
+            sorted((s for s in suspects if s not in leads), key=lambda suspect: suspect.is_cosmetic),
+            list(dict.fromkeys(key for keys in upstream for key in keys)),
+            len(landings) - len({suspect.effect.landing for suspect in suspects}) - unexamined,
+            unexamined,
+            [
+                item
+                for item in states[0].lineage(upstream[0], with_columns=False).unresolved
+                if item.hides == "tables" or item.suspects
+            ],
         )
 
     def _is_within(self, landing: Landing, first: date, last: date) -> bool:
@@ -98,7 +116,8 @@ class Investigation:
         days = (when.date(), when.astimezone(UTC).date(), when.astimezone(self._now.tzinfo).date())
         return first <= max(days) and min(days) <= last and when <= self._now
 
-    def _days_before(self, landing: Landing, period: Period) -> int:
+    def _days_before(self, landing: Landing) -> int:
+        period = self._question.period
         day = landing.commit.time.astimezone(self._now.tzinfo).date()
         return (period.first - day).days if day < period.first else min(0, (period.last - day).days)
 
@@ -106,7 +125,7 @@ class Investigation:
         """After so many commits. One commit's later side is the next one's earlier side."""
         repository = next(r for r in self._timeline.repositories if r.checkout.top == top)
         landing = Landing(repository, max(0, count - 1))
-        return Assembly(self._timeline.tree_after(landing) if count else self._timeline.tree_before(landing))
+        return Assembly(self._timeline.after(landing) if count else self._timeline.before(landing), self._timeline.memo)
 
     def _targets_in(self, state: Assembly) -> list[Column]:
         """The tables asked about, under the names they had then."""
@@ -120,7 +139,7 @@ class Investigation:
             found += [(unit.key, column) for unit in units[:1] if state.naming.units_of(unit.key)]
         return found
 
-    def _suspects(self, landing: Landing, period: Period) -> Iterator[Suspect]:
+    def _suspects(self, landing: Landing) -> Iterator[Suspect]:
         top = landing.repository.checkout.top
         before, after = self._assembly(top, landing.position), self._assembly(top, landing.position + 1)
         targets = self._targets_in(after) or self._targets_in(before)
@@ -128,18 +147,16 @@ class Investigation:
         comparison = Comparison(landing, before, after)
         if not (effects := [effect for key in keys for effect in comparison.effects_on(key)]):
             return
-        lineage = after.lineage(keys)
-        hops = hops_from(lineage, (key for key, _ in targets), "upstream")
-        columns = [
-            (key, name) for key, column in targets for name in ([column] if column else lineage.tables[key].values)
-        ]
-        direct = {origin for column in columns for origin in value_origins(lineage, column)}
-        # A table's filters bear on all of its columns alike, so one column's are enough.
-        starts = {key: name for key, name in (*((key, "*") for key, _ in targets), *columns)}.items()
-        used = {e.source for c in (columns if targets[0][1] else starts) for e in column_edges(lineage, c, "upstream")}
+        # Tracing columns is the slow part, and a change of rows reaches a whole table anyway.
+        with_columns = self._asks_column or any(e.difference.edits and not e.difference.rows for e in effects)
+        lineage = after.lineage(keys, with_columns=with_columns)
+        hops = hops_from(lineage, dict(targets), "upstream")
+        columns = [(k, name) for k, column in targets for name in ([column] if column else lineage.tables[k].values)]
+        direct = value_origins(lineage, columns) if with_columns else set()
+        used = used_by(lineage, columns or [(key, ROWS) for key, _ in targets]) if with_columns else set()
         for effect in effects:
             reach = _reach(effect, lineage, direct, used, is_target=(effect.key, "") in targets)
-            yield Suspect(effect, hops.get(effect.key, 0), reach, self._days_before(landing, period))
+            yield Suspect(effect, hops.get(effect.key, 0), reach, self._days_before(landing))
 
 
 def _paths_behind(state: Assembly, keys: Sequence[str]) -> Iterator[str]:
@@ -161,7 +178,7 @@ def _reach(effect: Effect, lineage: Lineage, direct: set[Column], used: set[Colu
     if is_target or edited & direct:
         return Reach.YES
     if difference.rows or difference.any_column:
-        is_only_joined = all(key != effect.key for key, _ in direct) and len(direct) > 1
+        is_only_joined = all(key != effect.key for key, _ in direct) and len({key for key, _ in direct}) > 1
         return Reach.INDIRECTLY if is_only_joined else Reach.YES
     if edited & used:
         return Reach.INDIRECTLY
@@ -182,4 +199,4 @@ def _rank(suspect: Suspect, asks_column: bool, direction: int) -> tuple[float, .
     nearness = 2 if -1 <= days <= _SOON_DAYS else int(days > 0)
     traced = min(suspect.reach, Reach.INDIRECTLY) if asks_column else 0
     when = suspect.effect.landing.commit.time.timestamp()
-    return traced, nearness, weight + 1.5 * suspect.reach - (days < 0), -abs(days), when, -suspect.hops
+    return traced, nearness, weight + 1.5 * suspect.reach - (days < 0) - max(0, abs(days) - 1) / 2, when, -suspect.hops

@@ -7,8 +7,20 @@ from dataclasses import replace
 from functools import cached_property
 
 from citewell.lineage.declarations import TableFacts, TermFacts
-from citewell.lineage.model import Column, Exposure, Metric, Place, Run, Table, Term, Unresolved, node_key
-from citewell.lineage.naming import Naming, last_part, may_be_same
+from citewell.lineage.model import (
+    Column,
+    Exposure,
+    Metric,
+    Place,
+    Run,
+    Table,
+    Term,
+    Unresolved,
+    last_part,
+    may_be_same,
+    node_key,
+)
+from citewell.lineage.naming import Naming
 from citewell.lineage.paths import PROJECT_FILE
 from citewell.lineage.tree import Unit
 

@@ -15,6 +15,7 @@ from citewell.core.history import LineageStore
 
 Result = TypeVar("Result")
 _IN_MEMORY = 50_000
+_adapters: dict[type, TypeAdapter[Any]] = {}
 
 
 class Memo:
@@ -49,7 +50,7 @@ class Memo:
 
     def stored(self, shape: type[Result], key: str, compute: Callable[[], Result]) -> Result:
         if (saved := self._store.recall(key)) is not None:
-            return _adapter(shape).validate_json(saved)  # type: ignore[no-any-return]
+            return _adapter(shape).validate_json(saved)
         result = compute()
         self._unsaved[key] = _adapter(shape).dump_json(result)
         return result
@@ -63,9 +64,10 @@ class Memo:
             self._store.remember(dict(unsaved))
 
 
-@cache
-def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+def _adapter(shape: type[Result]) -> TypeAdapter[Result]:
+    if shape not in _adapters:
+        _adapters[shape] = TypeAdapter(shape)
+    return _adapters[shape]
 
 
 @cache

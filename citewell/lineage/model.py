@@ -12,6 +12,7 @@ from citewell.lineage.declarations import Lines
 Column = tuple[str, str]  # a table's key and a column's name
 TableKind = Literal["model", "seed", "snapshot", "source", "table", "query", "external"]
 
+STAND_IN = "dbt_unknown"  # in the names that rendering makes up for what only a run would know
 _IN_PROJECT = "::"  # which no SQL name or dataset address holds
 
 
@@ -30,6 +31,15 @@ def bare_name(key: str) -> str:
 
 def full_name(key: str) -> str:
     return key.removeprefix(_IN_PROJECT).replace(_IN_PROJECT, ".")
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def may_be_same(one: str, other: str) -> bool:
+    """As `orders` and `shop.orders` may be, but not `shop.orders` and `raw.orders`."""
+    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,8 @@ class Unresolved:
     table: str  # empty if the file's tables are not known
     path: str
     reason: str
-    hides: Literal["tables", "columns", "terms"]
+    # sources: it was read, but for names that only a run would fill in
+    hides: Literal["tables", "sources", "columns", "terms"]
     suspects: tuple[str, ...] = ()  # known tables that the file may read, though no edge says so
 
 

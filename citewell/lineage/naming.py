@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from citewell.lineage.declarations import Ref, TableFacts
-from citewell.lineage.model import bare_name, node_key
+from citewell.lineage.model import bare_name, last_part, may_be_same, node_key
 from citewell.lineage.tree import Tree, Unit
 
+# Schemas that data is loaded into, whose tables are seldom what a bare name of the same spelling builds.
+_LANDING = re.compile(r"(?:^|[._])(?:raw|src|sources?|landing|bronze|ext|external)[._]")
 _WRITES = re.compile(r"\b(?:create|insert|merge|update|delete|into|alter|replace|upsert)\b", re.IGNORECASE)
 
 
@@ -20,15 +22,6 @@ class Source:
     relation: str
 
 
-def last_part(name: str) -> str:
-    return name.rpartition(".")[2]
-
-
-def may_be_same(one: str, other: str) -> bool:
-    """As `orders` and `shop.orders` may be, but not `shop.orders` and `raw.orders`."""
-    return f".{one}".endswith(f".{other}") or f".{other}".endswith(f".{one}")
-
-
 class Naming:
     """Looks only at the files that could bear on a name, so one table's past needs no parse of all the rest."""
 
@@ -37,6 +30,7 @@ class Naming:
         self.doubts: dict[str, list[str]] = {}  # a table, and others that it may be the same as
         self.of_relation = cache(self._of_relation)
         self.relation_of = cache(self._relation_of)
+        self.targets_of = cache(self._targets_of)
         self._writers = cache(self._find_writers)
         self._built_as = cache(self._find_built_as)
         self._raw_reads = cache(self._find_raw_reads)
@@ -87,7 +81,7 @@ class Naming:
         scripts = [unit for spelling, unit in writers if unit and self.of_target(unit, spelling) == key]
         return list(dict.fromkeys([*([self.tree.nodes[key]] if key in self.tree.nodes else []), *scripts]))
 
-    def targets_of(self, unit: Unit) -> list[str]:
+    def _targets_of(self, unit: Unit) -> list[str]:
         """The names that a script writes to. Bare queries beside its writes are taken for checks."""
         script = self.tree.traced(unit)
         written = list(dict.fromkeys(flow.target for flow in script.flows if flow.target))
@@ -147,7 +141,14 @@ class Naming:
         }
         if len(others) == 1 and not best:
             return others.pop()
-        if not is_written and (doubted := best or sorted(others) or [unit.key for unit in nodes]):
+        # Where two guesses would close a cycle, neither is made, though one of them may be right.
+        unsure = [
+            self.of_target(unit, spelling)
+            for spelling, unit in writers
+            if unit and len(spelling) < len(name) and may_be_same(spelling, name) and not _LANDING.search(name)
+            if not self._leads_to(name, unit, exactly=True)
+        ]
+        if not is_written and (doubted := best or sorted(others) or [unit.key for unit in nodes] or unsure):
             self.doubts[name] = doubted
         return name
 
@@ -167,7 +168,7 @@ class Naming:
         )
         return len(pairs) if all(agree) else 0
 
-    def _leads_to(self, name: str, unit: Unit | None) -> bool:
+    def _leads_to(self, name: str, unit: Unit | None, exactly: bool = False) -> bool:
         """Whether the unit is built from `name`, as `orders` often is from `raw.orders`. Then they are two tables."""
         seen, pending = {unit}, [unit]
         while pending:
@@ -176,7 +177,12 @@ class Naming:
             names, nodes = self._raw_reads(current)
             if name in names:
                 return True
-            writers = [u for read in names for s, u in self._writers(last_part(read)) if may_be_same(s, read)]
+            writers = [
+                writer
+                for read in names
+                for spelling, writer in self._writers(last_part(read))
+                if spelling == read or (not exactly and may_be_same(spelling, read) and not _LANDING.search(read))
+            ]
             pending += (found := {*nodes, *writers} - seen)
             seen |= found
         return False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import TypeVar
 
 Found = TypeVar("Found")
@@ -26,6 +27,11 @@ def nearest(by_folder: Mapping[str, Found], path: str) -> Found | None:
 
 def file_name(path: str) -> str:
     return path.rpartition(os.sep)[2]
+
+
+def short_path(path: str) -> str:
+    """With its folder, since a name such as query.sql says little."""
+    return "/".join(PurePath(path).parts[-2:])
 
 
 def stem_of(path: str) -> str:

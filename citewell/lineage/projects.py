@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal
 
 from citewell.core.errors import CitewellError, UsageError
@@ -60,7 +61,7 @@ class Project:
     def config_of(self, path: str) -> dict[str, Any]:
         """What dbt_project.yml sets for a file; an inner folder overrides an outer one."""
         role, folder = self.role_of(path) or ("other", self.folder)
-        steps = [*os.path.relpath(path, folder).split(os.sep)[:-1], stem_of(path)]
+        steps = [*PurePath(path).relative_to(folder).parts[:-1], stem_of(path)]
         levels = [_mapping(self.settings.get(f"{role}s"))]
         for step in (self.name, *steps):
             levels.append(_mapping(next((v for k, v in levels[-1].items() if str(k).lower() == step.lower()), None)))

@@ -12,15 +12,11 @@ from citewell.core.errors import CitewellError, UsageError
 from citewell.core.history import Holdings, LineageStore
 from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
-from citewell.lineage.assembly import Assembly
 from citewell.lineage.citing import counted, listed
-from citewell.lineage.explanation import Explanation
-from citewell.lineage.investigation import Investigation
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage, Unresolved
 from citewell.lineage.paths import file_name
-from citewell.lineage.timeline import Timeline
-from citewell.lineage.tree import Tree
+from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
 from citewell.lineage.walk import Direction
@@ -36,6 +32,8 @@ class UnknownNameError(CitewellError):
 
 
 class LineageService:
+    """sqlglot and Jinja are slow to import, so they load only when something must be worked out."""
+
     def __init__(self, store: LineageStore, lookback_days: int) -> None:
         self._store = store
         self._lookback_days = lookback_days
@@ -49,9 +47,7 @@ class LineageService:
     def vocabulary(self, principal: Principal) -> Vocabulary:
         """Of the files as last ingested, committed or not."""
         held = self.holdings(principal)
-        return self._cached(
-            ("today", principal, held.revision), lambda: self._of(Tree(held.files, held.dialects, self.memo))
-        )
+        return self._cached(("today", principal, held.revision), lambda: self._of(Snapshot(held.files, held.dialects)))
 
     def timeline(self, principal: Principal) -> Timeline:
         held = self.holdings(principal)
@@ -64,7 +60,7 @@ class LineageService:
         if not at:
             return whole_view(self.vocabulary(principal).lineage)
         timeline, moment = self.timeline(principal), end_of(at, now)
-        lineage = self._of(timeline.tree_at(moment)).lineage
+        lineage = self._of(timeline.at(moment)).lineage
         return whole_view(replace(lineage, unresolved=[*lineage.unresolved, *_unknown_past(timeline, lineage, moment)]))
 
     def around(
@@ -83,12 +79,10 @@ class LineageService:
             around = Around(today.lineage, key, column, directions, depth)
             return around.view(), around.report(today.lineage.tables[key].place)
         timeline, moment = self.timeline(principal), end_of(at, now)
-        tree, when = timeline.tree_at(moment), f"on {spelled(moment.date())}"
-        then = self._of(tree)
+        snapshot, when = timeline.at(moment), f"on {spelled(moment.date())}"
+        then = self._of(snapshot)
         if not then.tables_named(table) and (cut := timeline.cut_after(moment)):
-            raise CitewellError(
-                f"{cut[0].checkout.top} is a shallow clone that starts after that date. Run `git fetch --unshallow` there, and ingest it again."
-            )
+            raise CitewellError(f"{cut[0].checkout.top} is a shallow clone that starts after that date. {DEEPEN}")
         key, column = _one_table(then, _name_then(today, then, timeline, table), column, f" {when}")
         defined = then.lineage.tables[key]
         unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
@@ -98,7 +92,9 @@ class LineageService:
         view = {
             **around.view(),
             "definitions": [
-                {"path": path, "text": tree.text(path)} for path in defined.files if ".json" not in file_name(path)
+                {"path": path, "text": self.memo.text(snapshot.files[path]) or ""}
+                for path in defined.files
+                if ".json" not in file_name(path)
             ],
         }
         view["terms"] = [
@@ -114,6 +110,9 @@ class LineageService:
 
     def explain(self, principal: Principal, metric: str, date: str, now: datetime, table: str = "") -> Report:
         """`table` narrows a name that fits several."""
+        from citewell.lineage.explanation import Explanation
+        from citewell.lineage.investigation import Investigation, Question
+
         today, timeline = self.vocabulary(principal), self.timeline(principal)
         if (subject := self.subject_of(principal, metric)) is None:
             return Report(notes=("It names no table, column or glossary term that is known.",))
@@ -128,18 +127,26 @@ class LineageService:
         period = period_of(phrase, now.date()) if phrase else recently
         if period.first > now.date():
             raise UsageError(f"{spelled(period.first)} has not come yet: today is {spelled(now.date())}.")
-        findings = Investigation(today.lineage, timeline, subject.targets, now).run(period, self._lookback_days, metric)
-        report = Explanation(today.lineage, timeline, self.memo, subject, period, bool(phrase), now, findings).report()
+        question = Question(metric, subject, period, bool(phrase), now)
+        findings = Investigation(today.lineage, timeline, question).run(self._lookback_days)
+        report = Explanation(today.lineage, timeline, question, findings).report()
         self.memo.save()
         return report
 
-    def _of(self, tree: Tree) -> Vocabulary:
+    def _of(self, snapshot: Snapshot) -> Vocabulary:
+        def assemble() -> Lineage:
+            from citewell.lineage.assembly import Assembly
+
+            return Assembly(snapshot, self.memo).lineage()
+
         def build() -> Vocabulary:
-            lineage = self.memo.stored(Lineage, key, Assembly(tree).lineage)
+            lineage = self.memo.stored(Lineage, key, assemble)
             self.memo.save()
             return Vocabulary(lineage)
 
-        return self._cached(key := tree.signature(), build) if tree.files else Vocabulary(Lineage({}))
+        return (
+            self._cached(key := self.memo.key(Lineage, snapshot), build) if snapshot.files else Vocabulary(Lineage({}))
+        )
 
     def _cached(self, key: object, compute: Callable[[], Held]) -> Held:
         with self._lock:  # held while computing, as several tools of one question want the same thing at once
@@ -167,9 +174,8 @@ def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tup
         owner, _, column = name.rpartition(".")
         keys = vocabulary.tables_named(owner)
     if len(keys) > 1:
-        raise UsageError(
-            f"'{name}' fits {counted(len(keys), 'table')}. Name one: {listed(map(vocabulary.lineage.name_of, keys), 10)}."
-        )
+        names = listed(map(vocabulary.lineage.name_of, keys), 10)
+        raise UsageError(f"'{name}' fits {counted(len(keys), 'table')}. Name one: {names}.")
     if not keys:
         similar = vocabulary.similar_names(name)
         advice = f"Did you mean {' or '.join(similar)}?" if similar else "`citewell lineage --all` lists the tables."

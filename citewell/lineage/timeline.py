@@ -1,6 +1,6 @@
 """The files as they were at any moment, replayed from the commits that a reader may see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -8,8 +8,18 @@ from pathlib import Path
 
 from citewell.core.history import Commit, Holdings, Repository
 from citewell.lineage.memo import Memo
-from citewell.lineage.paths import SQL_ENDINGS, is_under
-from citewell.lineage.tree import Tree
+from citewell.lineage.paths import SQL_ENDINGS, file_name, is_under
+
+DEEPEN = "Run `git fetch --unshallow` there, and ingest it again."
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The files of one moment. Equal snapshots give equal lineage."""
+
+    files: Mapping[str, str]
+    dialects: Mapping[str, str]
+    until: datetime | None = None  # runs after this have not happened yet
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +47,7 @@ class Timeline:
     def __init__(self, holdings: Holdings, repositories: Sequence[Repository], memo: Memo) -> None:
         self.repositories = repositories
         self.holdings = holdings
-        self._memo = memo
+        self.memo = memo
 
     def landings(self) -> Iterator[Landing]:
         """Every commit but the oldest of a shallow clone, whose changes are unknown."""
@@ -46,14 +56,14 @@ class Timeline:
                 if commit.hash != repository.checkout.cut_at:
                     yield Landing(repository, position)
 
-    def tree_at(self, time: datetime) -> Tree:
-        return self._tree(time, None, 0)
+    def at(self, time: datetime) -> Snapshot:
+        return self._snapshot(time, None, 0)
 
-    def tree_before(self, landing: Landing) -> Tree:
-        return self._tree(landing.commit.time, landing.repository, landing.position)
+    def before(self, landing: Landing) -> Snapshot:
+        return self._snapshot(landing.commit.time, landing.repository, landing.position)
 
-    def tree_after(self, landing: Landing) -> Tree:
-        return self._tree(landing.commit.time, landing.repository, landing.position + 1)
+    def after(self, landing: Landing) -> Snapshot:
+        return self._snapshot(landing.commit.time, landing.repository, landing.position + 1)
 
     def has_history(self, path: str) -> bool:
         return path in self._tracked
@@ -93,7 +103,7 @@ class Timeline:
         changes = (change for r in self.repositories for commit in r.commits for change in commit.files)
         return [(change.old_path, change.path) for change in changes if change.old_path != change.path]
 
-    def _tree(self, time: datetime, pinned: Repository | None, count: int) -> Tree:
+    def _snapshot(self, time: datetime, pinned: Repository | None, count: int) -> Snapshot:
         files = dict(self.without_history)
         for repository in self.repositories:
             # Clocks disagree, so a commit is in place once it or any after it is dated by then.
@@ -102,4 +112,5 @@ class Timeline:
                 for change in commit.files:
                     files.pop(change.old_path, None)
                 files.update((change.path, change.after) for change in commit.files if change.after)
-        return Tree(dict(sorted(files.items())), self.holdings.dialects, self._memo, time)
+        has_runs = any("json" in file_name(path).lower() for path in files)
+        return Snapshot(dict(sorted(files.items())), self.holdings.dialects, time if has_runs else None)

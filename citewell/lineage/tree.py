@@ -5,8 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import PurePath
 from typing import Any, Literal
 
 from citewell.lineage.declarations import Declared, Ref, RunFacts, TableFacts
@@ -18,6 +18,7 @@ from citewell.lineage.projects import Project, Role, read_project
 from citewell.lineage.sql.tracing import trace
 from citewell.lineage.sql.values import Script
 from citewell.lineage.templates.rendering import Package, Rendered, Renderer, snapshot_names
+from citewell.lineage.timeline import Snapshot
 
 _USES_DBT = re.compile(r"\{\{[^}]*\b(?:ref|source)\s*\(")
 _PYTHON_REF = re.compile(r"\bdbt\.(ref|source)\(\s*[\"']([\w.-]+)[\"'](?:\s*,\s*[\"']([\w.-]+)[\"'])?")
@@ -40,19 +41,14 @@ class Unit:
 
 
 class Tree:
-    def __init__(
-        self, files: Mapping[str, str], dialects: Mapping[str, str], memo: Memo, until: datetime | None = None
-    ) -> None:
-        self.files = files
+    def __init__(self, snapshot: Snapshot, memo: Memo) -> None:
+        self.files = snapshot.files
         self.memo = memo
-        self._dialects = dialects
-        self._until = until
+        self._dialects = snapshot.dialects
+        self._until = snapshot.until
+        self.rendered = cache(self._render)
+        self._traced_alone = cache(self._trace)
         self._renderers: dict[tuple[str, str], tuple[str, Renderer]] = {}
-
-    def signature(self) -> str:
-        """Equal for two trees that give the same lineage."""
-        has_runs = any(".json" in path.lower() or ".ndjson" in path.lower() for path in self.files)
-        return self.memo.key(Tree, (self.files, self._dialects, has_runs and self._until))
 
     def text(self, path: str) -> str:
         return self.memo.text(self.files[path]) or "" if path in self.files else ""
@@ -112,7 +108,7 @@ class Tree:
         """Each is named for its file, with as many of its folders as tell it from the others."""
         steps = {}
         for path in (path for path, role in self._roles.items() if role is None):
-            folders = [part for part in os.path.dirname(path).lower().split(os.sep) if part]
+            folders = list(PurePath(path.lower()).parts[1:-1])
             steps[path] = folders if stem_of(path) in _NAMELESS and folders else [*folders, stem_of(path)]
         depth = {path: 1 + (stem_of(path) in _NAMELESS) for path in steps}
         taken = {unit.name for unit in self.nodes.values()}
@@ -128,7 +124,7 @@ class Tree:
         own = unit.facts.dialect if unit.facts else ""
         return own or nearest(self._dialects, unit.path) or self.project_of(unit.path).dialect
 
-    def rendered(self, unit: Unit, incremental: bool = True) -> Rendered:
+    def _render(self, unit: Unit, incremental: bool = True) -> Rendered:
         if unit.facts:
             return _plain(unit.facts.sql, unit.facts.parents or ())
         if unit.kind == "seed":
@@ -149,6 +145,9 @@ class Tree:
         return _plain(text) if unit.kind == "script" and not rendered.sql else rendered
 
     def traced(self, unit: Unit, schemas: Mapping[str, Sequence[str]] | None = None) -> Script:
+        return self._trace(unit, schemas) if schemas else self._traced_alone(unit)
+
+    def _trace(self, unit: Unit, schemas: Mapping[str, Sequence[str]] | None = None) -> Script:
         sql, dialect = self.rendered(unit).sql, self.dialect_of(unit)
         if not sql.strip():
             return Script((), dialect, ())

@@ -78,7 +78,8 @@ class Around:
             )
         text = "\n\n".join([summary_sentences(lineage, table), *sentences.values()])
         found = hit_at(place, table_id(table.name), f"Lineage of {table.name}", text)
-        hiding = [item for item in self._unresolved() if self.column or item.hides == "tables"]
+        kinds = {"tables", *["sources"] * ("upstream" in self.directions)}
+        hiding = [item for item in self._unresolved() if self.column or item.hides in kinds or item.suspects]
         return Report(
             hits=(found,),
             points=tuple(

@@ -9,8 +9,7 @@ from functools import cached_property
 
 from citewell.core.names import TICKET_KEY
 from citewell.core.words import STOP_WORDS, stem, words
-from citewell.lineage.model import Column, Lineage, Term, full_name
-from citewell.lineage.naming import last_part, may_be_same
+from citewell.lineage.model import Column, Lineage, Term, full_name, last_part, may_be_same
 from citewell.lineage.walk import hops_from
 
 _TOKEN = re.compile(r"`([^`]+)`|([\w$]+(?:[.-][\w$]+)*)")
@@ -23,9 +22,10 @@ _FRAME = frozenset(
         shrank move shift go went gone up down off high higher low lower look seem appear different wrong odd strange
         weird broke break number figure value metric data table column model dashboard report job upstream downstream
         happen happened cause caused since around last between after before near during suddenly recently lately
-        double halve plummet surge tank total count logic definition code sql commit touch feed""".split(),  # noqa: SIM905
+        double halve plummet surge tank logic definition code sql commit touch feed""".split(),  # noqa: SIM905
     )
 )
+_AFTER_A_NAME = _FRAME | {"total", "count"}
 _LONGEST_PHRASE = 6
 _TERM, _TABLE, _COLUMN, _PART = 4, 3, 2, 1  # which counts first among phrases of one length
 
@@ -122,7 +122,7 @@ class Vocabulary:
             following = re.match(r" +([^\W\d]\w*)", text[end:])
             # In "the refund policy", the thing asked about is the policy.
             is_modifier = (
-                following and following[1].lower() not in STOP_WORDS and stem(following[1].lower()) not in _FRAME
+                following and following[1].lower() not in STOP_WORDS and stem(following[1].lower()) not in _AFTER_A_NAME
             )
             phrase = _phrase(said)
             if is_modifier or not _is_meant(said):
@@ -133,7 +133,9 @@ class Vocabulary:
             if not set(phrase) <= _FRAME:
                 for kind, (targets, term) in self._phrases.get(phrase, {}).items():
                     before = re.search(r"([^\W\d]\w*) +$", text[:start])
-                    is_cut = before and before[1].lower() not in STOP_WORDS and stem(before[1].lower()) not in _FRAME
+                    is_cut = (
+                        before and before[1].lower() not in STOP_WORDS and stem(before[1].lower()) not in _AFTER_A_NAME
+                    )
                     if kind != _PART or not is_cut:  # "gross revenue" is not "net revenue"
                         yield _Match(Subject(said, tuple(targets), term), (len(phrase), kind), False)
 

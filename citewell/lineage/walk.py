@@ -1,7 +1,7 @@
 """Follows lineage up or down from a table or a column. Cycles end, as each is visited once."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from citewell.lineage.model import Column, Lineage, Table
@@ -49,15 +49,23 @@ def column_edges(lineage: Lineage, start: Column, direction: Direction, depth: i
     return (_upstream if direction == "upstream" else _downstream)(lineage, start, depth)
 
 
-def value_origins(lineage: Lineage, start: Column) -> set[Column]:
-    """The column and all that its value is computed from."""
+def value_origins(lineage: Lineage, columns: Iterable[Column]) -> set[Column]:
+    """The columns and all that their values are computed from."""
+    found, pending = set[Column](), list(columns)
+    while pending:
+        if (column := pending.pop()) not in found:
+            found.add(column)
+            pending += lineage.tables[column[0]].origins(column[1]) if column[0] in lineage.tables else ()
+    return found
 
-    def step(column: Column) -> list[Column]:
-        return list(lineage.tables[column[0]].origins(column[1])) if column[0] in lineage.tables else []
 
-    hops = {start: 0}
-    _spread(hops, start, None, step)
-    return set(hops)
+def used_by(lineage: Lineage, columns: Collection[Column]) -> set[Column]:
+    """All that bears on these columns: as a value, or in a filter or a join anywhere above."""
+    keys = {key for key, _ in columns}
+    tables = [lineage.tables[key] for key in (*keys, *hops_from(lineage, keys, "upstream"))]
+    return value_origins(
+        lineage, [*columns, *(column for table in tables for column in (*table.filters, *table.joins))]
+    )
 
 
 def _spread(hops: dict[Column, int], start: Column, depth: int | None, step: Callable[[Column], list[Column]]) -> None:

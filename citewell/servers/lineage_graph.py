@@ -1,7 +1,7 @@
 """The `lineage-graph` server."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -23,13 +23,15 @@ _MOST_CHOICES = 50
 
 
 class LineageResult(Report):
-    edges: list[dict[str, str]] = Field(default=[], description="`from` feeds `to`, or is exposed in it.")
-    columns: list[dict[str, Any]] = []
-    unresolved: list[dict[str, str]] = Field(default=[], description="What could not be traced; not 'no dependencies'.")
-    tables: list[dict[str, Any]] = []
-    exposures: list[dict[str, str]] = []
-    definitions: list[dict[str, str]] = Field(default=[], description="With `at`: the table's SQL as it was.")
-    terms: list[dict[str, str]] = Field(default=[], description="With `at`: its glossary terms as they were.")
+    edges: Sequence[dict[str, str]] = Field(default=(), description="`from` feeds `to`, or is exposed in it.")
+    columns: Sequence[dict[str, Any]] = ()
+    unresolved: Sequence[dict[str, str]] = Field(
+        default=(), description="What could not be traced; not 'no dependencies'."
+    )
+    tables: Sequence[dict[str, Any]] = ()
+    exposures: Sequence[dict[str, str]] = ()
+    definitions: Sequence[dict[str, str]] = Field(default=(), description="With `at`: the table's SQL as it was.")
+    terms: Sequence[dict[str, str]] = Field(default=(), description="With `at`: its glossary terms as they were.")
 
 
 class _Choice(BaseModel):

@@ -5,7 +5,8 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,8 +24,14 @@ _JVM_OPTIONS = (
     f"-Djava.util.logging.config.file={Path(__file__).with_name('arcadedb-log.properties')}",
 )
 Result = TypeVar("Result")
+Node = tuple[str, str]  # a label and a key
+_LOADED_AT_ONCE = 20_000
 _LOCK_SECONDS = 30
 _starting = threading.Lock()
+
+
+class OutdatedCopyError(GraphUnavailableError):
+    """The copy must be built again from nothing."""
 
 
 class Session:
@@ -37,6 +44,27 @@ class Session:
     def write(self, cypher: str, parameters: Mapping[str, Any]) -> None:
         with self._database.transaction():
             self._database.command("opencypher", cypher, dict(parameters))
+
+    def load(self, edges: Sequence[tuple[str, Node, Node, Mapping[str, int]]]) -> None:
+        """Adds edges, each a type, two ends and properties, and their nodes, which must all be new."""
+        keys: dict[str, dict[str, None]] = defaultdict(dict)
+        by_type = defaultdict(list)
+        for kind, source, target, properties in edges:
+            keys[source[0]][source[1]] = keys[target[0]][target[1]] = None
+            by_type[kind].append((source, target, properties))
+        with self._database.graph_batch(use_wal=True, parallel_flush=False) as batch:
+            ids = {}
+            for label, names in keys.items():
+                for part in _parts(list(names)):
+                    created = batch.create_vertices(label, [{"key": key} for key in part])
+                    ids.update(zip(((label, key) for key in part), created, strict=True))
+            for kind, rows in by_type.items():
+                for some in _parts(rows):
+                    batch.new_edges([ids[r[0]] for r in some], kind, [ids[r[1]] for r in some], [r[2] for r in some])
+
+
+def _parts(items: list[Result]) -> Iterator[list[Result]]:
+    return (items[start : start + _LOADED_AT_ONCE] for start in range(0, len(items), _LOADED_AT_ONCE))
 
 
 class EmbeddedArcadeDb:
@@ -53,7 +81,7 @@ class EmbeddedArcadeDb:
         except GraphUnavailableError as error:
             if isinstance(error.__cause__, Timeout):
                 raise
-        # The copy is damaged, or belongs to another index.
+        # The copy is damaged or outdated, or belongs to another index.
         with self.session(fresh=True) as session:
             catch_up(session)
             return work(session)

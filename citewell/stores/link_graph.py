@@ -5,9 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from citewell.core.access import Principal
-from citewell.core.errors import GraphUnavailableError
 from citewell.core.index import Neighbour
-from citewell.stores.arcadedb import EmbeddedArcadeDb, Session
+from citewell.stores.arcadedb import EmbeddedArcadeDb, OutdatedCopyError, Session
 from citewell.stores.database import Database, meta, readable_acls
 
 _SCHEMA = """
@@ -63,7 +62,7 @@ class ArcadeLinkGraph:
             if found == [stamp]:
                 return
             if found and (found[0]["store"] != stamp["store"] or found[0]["revision"] > stamp["revision"]):
-                raise GraphUnavailableError("the graph belongs to another index")
+                raise OutdatedCopyError("the graph belongs to another index")
             session.write("MERGE (s:Stamp {store: $store}) SET s.revision = -1", {"store": stamp["store"]})
             wanted = {row["id"]: dict(row) for row in connection.execute("SELECT id, revision, acl FROM documents")}
             stale = []

@@ -185,6 +185,12 @@ def _ranked(found: Sequence[Located], effect: Effect) -> tuple[Edit, ...]:
     places: dict[tuple[Edit, bool], list[str]] = {}
     for each in sorted(found, key=lambda each: (each.unused, _WEIGHTIEST_FIRST.index(each.edit.kind))):
         places.setdefault((each.edit, each.unused), []).append(each.cte)
+    for edit, unused in [key for key in places if key[0].kind == "removed_column"]:
+        name = edit.text.removeprefix("removed column ")
+        again = (Edit(f"added column {name}", "added_column"), unused)
+        if places.get(again) == places[edit, unused]:  # as in `* except (x), f(x) as x`
+            del places[again]
+            places = {(Edit(f"now computes {name} anew", "value"), unused): places.pop((edit, unused)), **places}
     edits = []
     for (edit, unused), ctes in places.items():
         where = f" in CTE{'s' * (len(set(ctes)) > 1)} {shortened(listed(ctes), 100)}"

@@ -14,6 +14,8 @@ models:
   - name: stg_subscriptions
     description: Paying subscriptions, no gifts.
   - name: fct_orders
+    config:
+      meta: {owner: Dev Halloran}
     description: One row per order that counts as a sale. Start here for most things.
     columns:
       - name: order_id
@@ -21,16 +23,24 @@ models:
       - name: net_amount
         description: Goods less discounts, GBP, no VAT or delivery.
   - name: fct_daily_revenue
+    config:
+      meta: {owner: Maren Odeyemi}
     description: The headline numbers, one row per morning.
     columns:
       - name: report_date
         description: The day after the orders were placed.
         tests: [unique]
   - name: fct_refunds
+    config:
+      meta: {owner: Bea Sorrel}
     description: One row per refund, full or partial, with the reason Support picked.
   - name: customer_ltv
+    config:
+      meta: {owner: Caspar Lindo}
     description: Spend to date per customer. Not a prediction, despite the name.
   - name: subscriber_churn_monthly
+    config:
+      meta: {owner: Ottilie Nair}
     description: Opening base and losses by calendar month. The current month is incomplete.
 
 exposures:

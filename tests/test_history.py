@@ -1,0 +1,328 @@
+import json
+import shutil
+from datetime import UTC, date, datetime
+
+import pytest
+
+from citewell import CitewellError
+from citewell.core.access import principal_named
+from citewell.core.periods import period_of, period_phrase
+from tests.support.repository import SHOP
+
+NOW = datetime(2026, 3, 12, 9, tzinfo=UTC)
+FILTER = {"models/orders.sql": ("}}\n", "}}\nwhere status <> 'refunded'\n")}
+
+
+@pytest.fixture
+def explain(citewell, repository):
+    def run(metric="revenue", when="2026-03-10", reader=None, path=None):
+        citewell.ingest(path or repository.path, wait=False)
+        return citewell._workspace.lineage.explain(principal_named(reader), metric, when, NOW)
+
+    return run
+
+
+def said(report, aspect):
+    return " ".join(point.quote for point in report.points if point.aspect == aspect)
+
+
+def test_changes_rank_by_what_they_did_and_not_by_date(shop, explain):
+    cause = shop.commit("2026-03-07", "PAY-12: no refunds (#7)", FILTER, author="Grace")
+    other_column = shop.commit("2026-03-09T10:00:00Z", "Fees", {"models/stg_orders.sql": ("fee,", "fee * 2 as fee,")})
+    shop.commit("2026-03-09T11:00:00Z", "Tidy", {"models/revenue.sql": ("select day,", "SELECT\n  day,")})
+    shop.commit("2026-03-09T12:00:00Z", "Explain", {"models/orders.sql": ("select", "-- one row an order\nselect")})
+    shop.commit("2026-03-09T13:00:00Z", "People", {"models/people.sql": ("name", "upper(name) as name")})
+    shop.commit("2026-03-11", "Too late", {"models/orders.sql": ("'refunded'", "'void'")})
+    report = explain("revenue.total")
+    assert [(change.commit, change.reaches) for change in report.changes] == [(cause, True), (other_column, False)]
+    first = report.changes[0]
+    assert (first.table, first.job, first.date, first.author) == ("orders", "orders", "2026-03-07", "Grace")
+    assert (first.summary, first.tickets, first.pull_requests) == (
+        "added filter status <> 'refunded'",
+        ("PAY-12",),
+        ("#7",),
+    )
+    assert "+where status <> 'refunded'" in first.diff
+    assert [(table.table, table.hops) for table in report.impact] == [("revenue", 1)]
+    assert all(words in said(report, "ruled_out") for words in ("only formatting", "only comments", "cannot reach"))
+    assert explain("orders.fee", "2026-03-09").changes[0].commit in (cause, other_column)
+    assert report.problems == ()
+
+
+def test_a_drop_is_laid_to_an_added_filter_before_a_removed_one(shop, explain):
+    shop.commit("2026-02-01", "Old", {"models/stg_orders.sql": ("}}\n", "}} where id > 5\n")})
+    added = shop.commit("2026-03-09T10:00:00Z", "Add", FILTER)
+    removed = shop.commit("2026-03-09T09:00:00Z", "Remove", {"models/stg_orders.sql": (" where id > 5", "")})
+    assert explain("Why did revenue.total drop?").changes[0].commit == added
+    assert explain("Why did revenue.total jump?").changes[0].commit == removed
+
+
+def test_when_no_code_changed_no_commit_is_offered(shop, explain):
+    shop.commit("2026-03-09", "People", {"models/people.sql": ("name", "upper(name) as name")})
+    shop.commit("2026-03-09", "Fees", {"models/stg_orders.sql": ("fee,", "fee * 2 as fee,")})
+    report = explain("revenue.total")
+    assert (report.changes, report.impact, report.problems) == ((), (), ())
+    assert "No code change that can affect revenue.total" in said(report, "no_cause")
+
+
+def test_a_macro_changes_only_the_models_that_use_it(shop, explain):
+    macros = "{% macro net(c) %}{{ c }} * 0.8{% endmacro %}\n{% macro loud(c) %}upper({{ c }}){% endmacro %}"
+    shop.commit(
+        "2026-02-01",
+        "Macros",
+        {"macros/m.sql": macros, "models/orders.sql": ("id, amount", "id, {{ net('amount') }} as amount")},
+    )
+    cause = shop.commit("2026-03-08", "Rate", {"macros/m.sql": ("0.8", "0.75")})
+    shop.commit("2026-03-09", "Other macro", {"macros/m.sql": ("upper", "lower")})
+    (change,) = explain().changes
+    assert (change.commit, change.table, change.columns) == (cause, "orders", ("amount",))
+    assert "0.75" in change.summary
+    assert change.summary.endswith("(through the macro net)")
+
+
+def test_a_variable_and_a_seed_change_their_models(shop, explain):
+    model = "select o.id, amount * rate as amount, day from {{ ref('stg_orders') }} o join {{ ref('rates') }} r on r.code = o.status where day > {{ var('start') }}"
+    shop.commit(
+        "2026-02-01",
+        "Rates",
+        {
+            "seeds/rates.csv": "code,rate\nEUR,0.85\n",
+            "dbt_project.yml": ("profile", "vars: {start: 5}\nprofile"),
+            "models/orders.sql": model,
+        },
+    )
+    shop.commit("2026-03-08", "Euro", {"seeds/rates.csv": ("0.85", "0.95")})
+    shop.commit("2026-03-09", "Start", {"dbt_project.yml": ("5", "9")})
+    assert {change.table: change.summary for change in explain("revenue.total").changes} == {
+        "rates": "changed rate of 'EUR' from '0.85' to '0.95'",
+        "orders": "changed filter day > 5 to day > 9 (through dbt_project.yml)",
+    }
+
+
+def test_the_date_that_stands_in_for_a_run_is_never_quoted(shop, explain):
+    shop.commit(
+        "2026-03-09", "This year", {"models/orders.sql": ("}}\n", "}} where year(day) = {{ run_started_at.year }}")}
+    )
+    (change,) = explain().changes
+    assert "template code" in change.summary
+    assert "20" not in change.summary
+
+
+def test_a_rename_is_no_cause_and_history_follows_it(shop, explain, citewell):
+    cause = shop.commit("2026-03-08", "Filter", FILTER)
+    text = (shop.path / "models/orders.sql").read_text()
+    shop.commit(
+        "2026-03-09",
+        "Rename",
+        {"models/orders.sql": None, "models/marts/sales.sql": text, "models/revenue.sql": ("'orders'", "'sales'")},
+    )
+    report = explain()
+    assert [(change.commit, change.table) for change in report.changes] == [(cause, "sales")]
+    assert [table.table for table in report.impact] == ["revenue"]
+    assert "renamed orders to sales" in said(report, "ruled_out")
+    assert explain("sales", "2026-03-08").changes[0].commit == cause
+    assert citewell.lineage("sales", at="2026-02-01")["tables"][0]["table"] == "orders"
+
+
+def test_a_branch_counts_when_it_is_merged(shop, explain):
+    shop.git("switch", "--quiet", "-c", "pay-31_refunds")
+    shop.commit("2026-02-01", "Fix UTF-8, see FIN-7", FILTER, author="Grace")
+    assert explain(when="2026-02-01").changes == ()
+    shop.git("switch", "--quiet", "main")
+    shop.git(
+        "merge",
+        "--no-ff",
+        "-m",
+        "Merge pull request #9 from team/pay-31_refunds",
+        "pay-31_refunds",
+        when="2026-03-09T10:00:00Z",
+    )
+    (change,) = explain().changes
+    assert (change.commit, change.author) == (shop.git("rev-parse", "HEAD"), "Grace")
+    assert (change.tickets, change.pull_requests) == (("PAY-31", "FIN-7"), ("#9",))
+
+
+def test_plain_sql_in_a_part_of_a_repository(repository, explain):
+    script = (
+        "insert into mart.sales select id, amount from raw.sales;\ninsert into mart.other select id from raw.other;\n"
+    )
+    repository.commit(
+        "2026-01-05",
+        "Start",
+        {
+            "etl/load.sql": script,
+            "etl/report.sql": "create view report as select sum(amount) as total from mart.sales",
+            "app/x.sql": "select 1",
+        },
+    )
+    cause = repository.commit("2026-03-08", "Small", {"etl/load.sql": ("raw.sales", "raw.sales where amount > 10")})
+    repository.commit(
+        "2026-03-09", "Other", {"etl/load.sql": ("raw.other", "raw.other where id > 1"), "app/x.sql": "select 2"}
+    )
+    changes = explain("report", path=repository.path / "etl").changes
+    assert [(c.commit, c.table, c.job) for c in changes] == [(cause, "mart.sales", "etl/load.sql")]
+
+
+def test_lineage_and_definitions_as_they_were(shop, citewell):
+    shop.commit(
+        "2026-02-01",
+        "Terms",
+        {"glossary.yml": "terms:\n  - {term: Sales, definition: All orders., columns: [orders.amount]}\n"},
+    )
+    shop.commit(
+        "2026-03-09",
+        "Direct",
+        {"models/revenue.sql": ("'orders'", "'stg_orders'"), "glossary.yml": ("All", "Paid"), **FILTER},
+    )
+    citewell.ingest(shop.path, wait=False)
+    then = citewell.lineage("orders", direction="downstream", at=date(2026, 3, 8))
+    assert [edge["to"] for edge in then["edges"]] == ["revenue"]
+    assert then["definitions"][0]["text"] == SHOP["models/orders.sql"]
+    assert then["terms"] == [{"term": "Sales", "definition": "All orders."}]
+    assert citewell.lineage("orders", direction="downstream", at="2026-03-09")["edges"] == []
+    with pytest.raises(CitewellError, match="is known on Monday 1 December 2025"):
+        citewell.lineage("orders", at="2025-12-01")
+
+
+def test_later_ingests_read_only_new_commits_and_survive_a_rewrite(shop, citewell, explain):
+    assert citewell.ingest(shop.path, wait=False).lineage.new_commits == 1
+    assert citewell.ingest(shop.path, wait=False).lineage.new_commits == 0
+    dropped = shop.commit("2026-03-09", "Filter", FILTER)
+    counts = citewell.ingest(shop.path, wait=False).lineage
+    assert (counts.new_commits, counts.commits) == (1, 2)
+    assert "Filter" in citewell.get(dropped[:8]).text
+    shop.git("reset", "--hard", "HEAD~1")
+    assert explain().changes == ()
+    with pytest.raises(CitewellError, match="No document"):
+        citewell.get(dropped)
+
+
+def test_a_shallow_clone_is_reported_until_it_is_deepened(shop, citewell, explain, tmp_path):
+    cause = shop.commit("2026-03-08", "Filter", FILTER)
+    shop.commit("2026-03-09", "People", {"models/people.sql": ("name", "upper(name) as name")})
+    shop.git("clone", "--quiet", "--depth=1", shop.path.as_uri(), clone := tmp_path / "clone")
+    assert "shallow clone" in citewell.ingest(clone, wait=False).notes[0]
+    report = explain(path=clone)
+    assert report.changes == ()
+    assert "shallow clone" in report.problems[0]
+    assert "No code change" not in said(report, "no_cause")
+    shop.git("-C", clone, "fetch", "--quiet", "--unshallow")
+    assert [change.commit for change in explain(path=clone).changes] == [cause]
+
+
+def test_no_history_is_not_no_change(shop, explain):
+    shutil.rmtree(shop.path / ".git")
+    report = explain()
+    assert "is unknown" in said(report, "no_cause")
+    assert "No git history" in report.problems[0]
+
+
+def test_a_committed_model_is_read_although_a_gitignore_covers_it(shop, citewell):
+    shop.commit(
+        "2026-02-01",
+        "Downloads",
+        {
+            ".gitignore": "downloads/\n",
+            "models/downloads/hits.sql": "select id from {{ ref('orders') }}",
+            "models/downloads/notes.md": "# Notes",
+        },
+    )
+    (shop.path / "models/downloads/scratch.sql").write_text("select id from {{ ref('orders') }}")
+    assert citewell.ingest(shop.path, wait=False).added == len(SHOP) + 1
+    assert {edge["to"] for edge in citewell.lineage("orders", direction="downstream")["edges"]} == {"hits", "revenue"}
+
+
+def test_a_repository_cannot_make_git_run_its_programs(shop, explain, tmp_path):
+    shop.commit("2026-03-09", "Filter", {**FILTER, ".gitattributes": "*.sql diff=own filter=own"})
+    for key in ("core.fsmonitor", "diff.external", "diff.own.textconv", "filter.own.clean", "core.pager"):
+        shop.git("config", key, f"touch {tmp_path / 'ran'};")
+    assert len(explain().changes) == 1
+    assert not (tmp_path / "ran").exists()
+
+
+def test_readers_apply_to_commits(shop, citewell, explain):
+    shop.commit("2026-02-01", "Early", {"models/pay.sql": "select id, amount as salary from {{ ref('orders') }}"})
+    shop.git("mv", "models/pay.sql", "models/pay2.sql")
+    secret = shop.commit(
+        "2026-02-02",
+        "Hide",
+        {"models/hr/pay.sql": (shop.path / "models/pay2.sql").read_text(), "models/pay2.sql": None},
+    )
+    mixed = shop.commit("2026-03-09", "HR-1: cut salaries", {**FILTER, "models/hr/pay.sql": ("amount", "amount / 2")})
+    citewell.ingest(shop.path / "models/hr", readers=["hr"], wait=False)
+    report = explain(reader="bob")
+    assert [change.commit for change in report.changes] == [mixed]
+    seen = (
+        report.model_dump_json()
+        + citewell.get(mixed, reader="bob").text
+        + json.dumps(citewell.lineage(at="2026-02-01", reader="bob"))
+    )
+    assert not any(word in seen for word in ("salar", "HR-1", "pay"))
+    with pytest.raises(CitewellError, match="No document"):
+        citewell.get(secret, reader="bob")
+    assert explain(reader="eve,hr").changes[0].tickets == ("HR-1",)
+
+
+def test_only_a_pushed_commit_is_cited_by_its_web_page(shop, explain):
+    pushed = shop.commit("2026-03-08", "Filter", FILTER)
+    shop.git("remote", "add", "origin", "https://someone:hunter2@github.com/team/shop.git")
+    shop.git("update-ref", "refs/remotes/origin/main", pushed)
+    local = shop.commit("2026-03-09", "Double", {"models/stg_orders.sql": ("amount,", "amount * 2 as amount,")})
+    assert {change.commit: change.uri for change in explain().changes} == {
+        pushed: f"https://github.com/team/shop/commit/{pushed}",
+        local: f"{(shop.path / 'models/stg_orders.sql').as_uri()}#commit={local}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("question", "reading"),
+    [
+        ("Why did the total in revenue fall?", "the column revenue.total"),
+        ("Why did takings fall?", "the glossary term Sales, in the column revenue.total"),
+        ("What happened to `STG_ORDERS`?", "the table stg_orders"),
+        ("Why did people change?", "the table people"),
+        ("Why did the revenue policy change?", None),
+        ("Why did fct_nothing change in revenue?", None),
+    ],
+)
+def test_how_a_metric_is_read(shop, explain, question, reading):
+    shop.commit(
+        "2026-02-01",
+        "Terms",
+        {
+            "glossary.yml": "terms:\n  - {term: Sales, synonyms: [takings], definition: Sold., columns: [revenue.total]}\n"
+        },
+    )
+    report = explain(question)
+    assert f"was read as {reading}," in said(report, "reading") if reading else not report.points
+
+
+@pytest.mark.parametrize(
+    ("words", "period"),
+    [
+        ("last Tuesday", "Tuesday 10 March 2026"),
+        ("on Thursday", "Thursday 12 March 2026"),
+        ("last Thursday", "Thursday 5 March 2026"),
+        ("since 9 March 2026", "since Monday 9 March 2026"),
+        ("around August 30, 2024", "around Friday 30 August 2024"),
+        ("on the 14th of October", "Tuesday 14 October 2025"),
+        ("on 2026-03-10T08:00", "Tuesday 10 March 2026"),
+        ("on 25/02/2026", "Wednesday 25 February 2026"),
+        ("two weeks ago", "Thursday 26 February 2026"),
+        ("last week", "Monday 2 March 2026 to Sunday 8 March 2026"),
+        ("in February", "Sunday 1 February 2026 to Saturday 28 February 2026"),
+        ("between 3 and 5 March", "Tuesday 3 March 2026 to Thursday 5 March 2026"),
+        ("from 28 December to 2 January", "Sunday 28 December 2025 to Friday 2 January 2026"),
+    ],
+)
+def test_how_a_date_is_read(words, period):
+    assert str(period_of(period_phrase(f"Why may sales_2024 have dropped {words}?"), NOW.date())) == period
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("31 February 2026", "out of range"), ("03/04/2026", "either of two days"), ("soon", "write it as")],
+)
+def test_a_date_that_cannot_be_read_says_why(words, cause):
+    with pytest.raises(CitewellError, match=cause):
+        period_of(words, NOW.date())
