@@ -109,7 +109,7 @@ def test_home_may_come_before_or_after_the_command(cli, tmp_path):
         (["search"], 2, "either a query or --batch"),
         (["get", "nothing.md"], 1, "No document"),
         (["batch", "/no/such.txt", "--out", "x.jsonl"], 1, "Cannot read"),
-        (["serve", "nothing"], 2, "domain-search or code"),
+        (["serve", "nothing"], 2, "domain-search, code, lineage-graph"),
         (["status", "--home", os.devnull], 1, "--home"),
     ],
 )

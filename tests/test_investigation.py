@@ -93,6 +93,7 @@ def test_what_depends_on_a_table_comes_from_lineage(sample):
     (claim,) = sample.ask("What depends on stg_orders?").claims
     assert "4 tables" in claim.text
     assert "fct_daily_revenue (2 hops" in claim.text
+    assert "finance_export.py" in told(sample.ask("What depends on fct_daily_revenue?"))
 
 
 def test_a_follow_up_asks_about_the_same_change(sample):

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -50,11 +51,11 @@ def company(tmp_path_factory):
         ("How do I deploy the warehouse?", "To deploy the warehouse:\n- Merge to main.\n- Tag the release."),
         ("What is max_retries set to?", "In limits.py > send:\nmax_retries = 7"),
         ("What is finance.net_rev_eur?", "`net_rev_eur` is gross sales less refunds."),
-        ("Which tables does net_sales read?", "In net_sales.sql:\njoin raw.refunds using (id)"),
+        ("Which tables does net_sales read?", "Upstream of net_sales today is 1 table: raw.refunds (1 hop)."),
         ("Where is add_tax defined?", "In tax.py > add_tax:\ndef add_tax(net):\n    return net * 1.2"),
         ("Did OPS-9 change any numbers?", "Formatting only, with identical output."),
         ("What plans does the tea club have?", "The tea club offers a monthly and a yearly plan."),
-        ("What depends on fct_sales?", "In ltv.sql:\nfrom fct_sales"),
+        ("What depends on fct_sales?", "Downstream of fct_sales today is 1 table: ltv (1 hop)."),
     ],
 )
 def test_the_answer_is_the_statement_that_answers_not_its_chunk(company, question, expected):
@@ -88,11 +89,17 @@ def test_the_demo_answers_with_citations_that_open_at_their_quotes(cli):
     assert all(
         fact in text for fact in ("DATA-412", "refunded", "nightly_core_build", "fct_daily_revenue", "customer_ltv")
     )
-    assert {source["name"] for source in answer["sources"]} == {"domain-search", "code"}
-    uris = {evidence["id"]: urlsplit(evidence["uri"]) for evidence in answer["evidence"]}
+    assert {source["name"] for source in answer["sources"]} == {"domain-search", "lineage-graph", "live-sql"}
+    uris = {
+        evidence["id"]: urlsplit(evidence["uri"]) for evidence in answer["evidence"] if evidence["source"] == "files"
+    }
+    assert len(uris) >= 2
     for citation in (citation for claim in answer["claims"] for citation in claim["citations"]):
-        uri = uris[citation["evidence_id"]]
+        if not (uri := uris.get(citation["evidence_id"])):
+            continue
         bounds = [int(bound[1:]) for bound in uri.fragment.split("-")]
         lines = Path(url2pathname(uri.path)).read_text("utf-8").split("\n")[bounds[0] - 1 : bounds[-1]]
-        assert citation["quote"] in "\n".join(lines)
+        assert json.dumps(citation["quote"], ensure_ascii=False)[1:-1] in "\n".join(lines) or citation[
+            "quote"
+        ] in "\n".join(lines)
     assert cli("status", "--json").json["documents"] == 0

@@ -93,6 +93,15 @@ def test_migrations_run_in_order_once_and_all_or_nothing(database):
         Database(database.path)
 
 
+def test_a_home_of_the_first_schema_opens_whole_and_gains_lineage(home, write):
+    with closing(Database(home / "citewell.db", MIGRATIONS[:1])) as old:
+        SqliteWriter(old).put(document("a", "kept"), Scope(EVERYONE))
+    with Citewell(home) as citewell:
+        assert citewell.get("a").text == "kept"
+        assert citewell.lineage()["edges"] == []
+        assert citewell.ingest(write({"b.sql": "select x from a"}), wait=False).lineage.tables == 2
+
+
 def test_a_damaged_index_says_so(home):
     (home / "citewell.db").write_text("not a database, " * 100)
     with pytest.raises(CitewellError, match="move it away and ingest again"):

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from citewell.agents.dates import days_named
 from citewell.agents.fit import Ask
 from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps, wants
-from citewell.agents.inquiry_writer import as_context, inquiry_drafts, point_draft, served_parts
+from citewell.agents.inquiry_writer import as_context, inquiry_drafts, point_draft, quoted, served_parts
 from citewell.agents.local_reviewer import LocalReviewer
 from citewell.agents.roles import Agents, Brief, Draft, Gap, Part, Plan, Review
+from citewell.agents.uses import uses_of
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.models import Ledger, Reranker
 
@@ -100,14 +101,16 @@ class Investigators:
 
 
 def _listings(brief: Brief, settled: set[Part]) -> Iterator[Draft]:
-    """For "what depends on X?", a lineage tool's own list is the answer."""
+    """For "what depends on X?", a lineage tool's own list is the answer, with the programs that it cannot see into."""
     for part in (part for part in _asked(brief) if part not in settled):
         ask = Ask(part.text)
         name, aspect = (ask.wants_inputs_of, "inputs") if ask.wants_inputs_of else (ask.wants_uses_of, "impact")
-        for call in brief.calls:
-            if call.report and name and call.step.subject == name:
-                points = (point for point in call.report.points if point.aspect == aspect)
-                yield from (point_draft(part, point, brief.evidence[point.evidence_id]) for point in points)
+        reports = [call.report for call in brief.calls if call.report and name and call.step.subject == name]
+        points = [point for report in reports for point in report.points if point.aspect == aspect]
+        yield from (point_draft(part, point, brief.evidence[point.evidence_id]) for point in points)
+        if name and points and aspect == "impact":
+            programs = [evidence for evidence in brief.evidence.values() if evidence.language not in ("sql", "yaml")]
+            yield from (quoted(part, *span, "use") for span in uses_of(name, programs))
 
 
 def _asked(brief: Brief) -> list[Part]:

@@ -25,7 +25,7 @@ _FRAME = frozenset(
         double halve plummet surge tank logic definition code sql commit touch feed""".split(),  # noqa: SIM905
     )
 )
-_AFTER_A_NAME = _FRAME | {"total", "count"}
+_BESIDE_A_NAME = _FRAME | {"total", "count"}
 _LONGEST_PHRASE = 6
 _TERM, _TABLE, _COLUMN, _PART = 4, 3, 2, 1  # which counts first among phrases of one length
 
@@ -119,24 +119,16 @@ class Vocabulary:
 
     def _by_words(self, text: str) -> Iterator[_Match]:
         for start, end, said in _spans(text):
-            following = re.match(r" +([^\W\d]\w*)", text[end:])
-            # In "the refund policy", the thing asked about is the policy.
-            is_modifier = (
-                following and following[1].lower() not in STOP_WORDS and stem(following[1].lower()) not in _AFTER_A_NAME
-            )
+            before, after = re.search(r"([^\W\d]\w*) +$", text[:start]), re.match(r" +([^\W\d]\w*)", text[end:])
             phrase = _phrase(said)
-            if is_modifier or not _is_meant(said):
+            if _is_noun(after) or not _is_meant(said):  # in "the refund policy", the thing asked about is the policy
                 continue
             terms = [term for term in self._terms.get(phrase, ()) if _targets(term)]
             if terms:
                 yield _Match(Subject(said, _targets(terms[0]), terms[0]), (len(phrase), _TERM), False)
             if not set(phrase) <= _FRAME:
                 for kind, (targets, term) in self._phrases.get(phrase, {}).items():
-                    before = re.search(r"([^\W\d]\w*) +$", text[:start])
-                    is_cut = (
-                        before and before[1].lower() not in STOP_WORDS and stem(before[1].lower()) not in _AFTER_A_NAME
-                    )
-                    if kind != _PART or not is_cut:  # "gross revenue" is not "net revenue"
+                    if kind != _PART or not _is_noun(before):  # "gross revenue" is not "net revenue"
                         yield _Match(Subject(said, tuple(targets), term), (len(phrase), kind), False)
 
     def _furthest_down(self, targets: Sequence[Column]) -> tuple[Column, ...]:
@@ -197,6 +189,11 @@ def _targets(term: Term) -> tuple[Column, ...]:
 
 def _phrase(text: str) -> tuple[str, ...]:
     return tuple(map(stem, words(text)))
+
+
+def _is_noun(neighbour: re.Match[str] | None) -> bool:
+    word = neighbour[1].lower() if neighbour else ""
+    return bool(word) and word not in STOP_WORDS and stem(word) not in _BESIDE_A_NAME
 
 
 def _is_meant(said: str) -> bool:

@@ -53,7 +53,7 @@ class Session:
             keys[source[0]][source[1]] = keys[target[0]][target[1]] = None
             by_type[kind].append((source, target, properties))
         with self._database.graph_batch(use_wal=True, parallel_flush=False) as batch:
-            ids = {}
+            ids: dict[Node, str] = {}
             for label, names in keys.items():
                 for part in _parts(list(names)):
                     created = batch.create_vertices(label, [{"key": key} for key in part])

@@ -27,7 +27,7 @@ def engine_for(kind: Kind) -> Engine:
     except ImportError as error:
         if kind != "postgres":
             raise
-        raise QueryError("PostgreSQL needs an extra. Install it with: pip install 'citewell[postgres]'") from error
+        raise QueryError("PostgreSQL needs an extra. Install it with: pip install 'psycopg[binary]'") from error
 
 
 def _answer(request: Request) -> Rows | Schema | CitewellError:
