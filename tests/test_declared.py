@@ -78,7 +78,14 @@ def test_properties_give_tables_with_their_lines_owners_and_columns():
     tables = {table.ref.name: table for table in declared.tables}
     columns = {"fare": "{{ doc('Fare') }}", "no": ""}
     assert tables["rides"] == TableFacts(
-        Ref("model", "rides"), (6, 15), "model", "", "One row for each ride.", "money@example.com", columns
+        Ref("model", "rides"),
+        (6, 15),
+        "model",
+        "",
+        "One row for each ride.",
+        "money@example.com",
+        columns,
+        config={"group": "money"},
     )
     assert list(tables["riders_v1"].columns) == ["id", "phone"]
     assert (list(tables["riders_v2"].columns), tables["riders_v2"].owner) == (["id", "email"], "Noor")
@@ -87,7 +94,9 @@ def test_properties_give_tables_with_their_lines_owners_and_columns():
     assert (tables["city.docks"].relation, tables["city.docks"].owner) == ("city.docks", "Platform")
     assert tables["app.trips"].relation == "raw.{{ var('App_Schema') }}.trips_v1"
     reads = (Ref("model", "riders_v2", "fleet"), Ref("source", "app.trips"))
-    assert declared.exposures == (ExposureFacts("weekly", (43, 47), reads, "Weekly rides", "notebook", "Ines"),)
+    assert declared.exposures == (
+        ExposureFacts("weekly", (43, 47), reads, "Weekly rides", "notebook", "Ines", ("fares",)),
+    )
     [term] = declared.terms
     assert (term.name, term.synonyms, term.targets, term.lines) == (
         "Ticket price",

@@ -280,6 +280,7 @@ def test_only_a_pushed_commit_is_cited_by_its_web_page(shop, explain):
         ("Why did the total in revenue fall?", "the column revenue.total"),
         ("Why did takings fall?", "the glossary term Sales, in the column revenue.total"),
         ("What happened to `STG_ORDERS`?", "the table stg_orders"),
+        ("Why do takings (Sales) keep falling sharply?", "the glossary term Sales, in the column revenue.total"),
         ("Why did people change?", "the table people"),
         ("Why did the revenue policy change?", None),
         ("Why did fct_nothing change in revenue?", None),
@@ -308,6 +309,19 @@ def test_how_a_metric_is_read(shop, explain, question, reading):
         ("on the 14th of October", "Tuesday 14 October 2025"),
         ("on 2026-03-10T08:00", "Tuesday 10 March 2026"),
         ("on 25/02/2026", "Wednesday 25 February 2026"),
+        ("on 10 March last year", "Monday 10 March 2025"),
+        ("on Tuesday last week", "Tuesday 3 March 2026"),
+        ("last Tue", "Tuesday 10 March 2026"),
+        ("on 10-Mar-2026", "Tuesday 10 March 2026"),
+        ("on the 25th", "Wednesday 25 February 2026"),
+        ("on 2/25", "Wednesday 25 February 2026"),
+        ("over the weekend", "Saturday 7 March 2026 to Sunday 8 March 2026"),
+        ("in Q4", "Wednesday 1 October 2025 to Wednesday 31 December 2025"),
+        ("last quarter", "Wednesday 1 October 2025 to Wednesday 31 December 2025"),
+        ("two months ago", "Thursday 1 January 2026 to Saturday 31 January 2026"),
+        ("in early March", "Sunday 1 March 2026 to Tuesday 10 March 2026"),
+        ("between November and January", "Saturday 1 November 2025 to Saturday 31 January 2026"),
+        ("from last week to now", "Monday 2 March 2026 to Thursday 12 March 2026"),
         ("two weeks ago", "Thursday 26 February 2026"),
         ("last week", "Monday 2 March 2026 to Sunday 8 March 2026"),
         ("in February", "Sunday 1 February 2026 to Saturday 28 February 2026"),
@@ -326,3 +340,114 @@ def test_how_a_date_is_read(words, period):
 def test_a_date_that_cannot_be_read_says_why(words, cause):
     with pytest.raises(CitewellError, match=cause):
         period_of(words, NOW.date())
+
+
+def test_a_file_moved_out_of_sight_takes_its_past_along_before_the_move_is_committed(shop, citewell):
+    shop.commit(
+        "2026-02-01",
+        "Plans",
+        {"models/layoffs.sql": "select id from {{ ref('people') }}", "models/hr/a.sql": "select 1"},
+    )
+    shop.git("worktree", "add", "--quiet", "trees/other")
+    shop.git("mv", "models/layoffs.sql", "models/hr/")
+    citewell.ingest(shop.path / "models/hr", readers=["hr"], wait=False)
+    assert "another work tree" in citewell.ingest(shop.path, wait=False).skipped[0].reason
+    assert "layoffs" in json.dumps(citewell.lineage(at="2026-03-01"))
+    assert not any("layoffs" in json.dumps(citewell.lineage(at=at, reader="bob")) for at in (None, "2026-03-01"))
+
+
+def test_from_a_feature_branch_the_newer_of_the_two_mains_is_read(shop, explain):
+    shop.git("switch", "--quiet", "-c", "feature")
+    cause = shop.commit("2026-03-09", "Filter", FILTER)
+    shop.git("update-ref", "refs/remotes/origin/main", cause)
+    assert [change.commit for change in explain().changes] == [cause]
+
+
+def test_a_setting_in_a_properties_file_is_a_change_and_a_description_is_not(shop, explain):
+    shop.commit(
+        "2026-03-08",
+        "Incremental",
+        {"models/o.yml": "version: 2\nmodels:\n  - {name: orders, config: {materialized: incremental}}"},
+    )
+    shop.commit("2026-03-09", "Describe", {"models/o.yml": ("orders,", "orders, description: Sales,")})
+    assert [change.summary for change in explain().changes] == [
+        "changed the setting materialized from none to incremental (through o.yml)"
+    ]
+
+
+def test_a_commit_that_was_reverted_the_same_day_is_no_cause(shop, explain):
+    cause = shop.commit("2026-03-08", "Halve", {"models/stg_orders.sql": ("amount,", "amount / 2 as amount,")})
+    shop.commit("2026-03-09T09:00:00Z", "Filter", FILTER)
+    shop.git("revert", "--no-edit", "HEAD", when="2026-03-09T09:20:00Z")
+    report = explain("Why did revenue.total drop?")
+    assert [change.commit for change in report.changes] == [cause]
+    assert "was reverted by" in said(report, "ruled_out")
+
+
+def test_a_new_column_or_a_tag_makes_no_number_fall(shop, explain):
+    cause = shop.commit("2026-03-05", "Filter", FILTER)
+    shop.commit("2026-03-09", "Column", {"models/orders.sql": ("id,", "id, 1 as one,")})
+    shop.commit("2026-03-10", "Tag", {"models/stg_orders.sql": ("select", "{{ config(tags=['nightly']) }} select")})
+    assert explain("Why did orders drop?").changes[0].commit == cause
+    assert [change.reaches for change in explain("revenue.total").changes] == [True, False, False]
+
+
+VIEW = "create or replace view pay as select mart.net(a) as a from t"
+
+
+@pytest.mark.parametrize(
+    ("metric", "files", "summary"),
+    [
+        ("pay", {"sql/f.sql": ("0.9", "0.5")}, "changed the function mart.net (0.9 to 0.5), which it calls"),
+        ("pay", {"sql/v2.sql": VIEW + " where a > 1"}, "added filter a > 1"),
+        ("pay", {"sql/wipe.sql": "truncate table t"}, "added the script that builds it"),
+        ("keys", {"packages.yml": ("1.0.0", "1.3.0")}, "changed dbt_utils from 1.0.0 to 1.3.0, and it uses its macros"),
+        (
+            "Sales",
+            {"glossary.yml": ("day}", "day, filter: n > 5}")},
+            "changed the definition of Sales from sum(total) over revenue by day to sum(total) over revenue where n > 5 by day",
+        ),
+    ],
+)
+def test_changes_outside_a_table_s_own_file(shop, explain, metric, files, summary):
+    start = {
+        "sql/f.sql": "create function mart.net(x numeric) returns numeric as $$ select x * 0.9 $$ language sql",
+        "sql/v1.sql": VIEW,
+        "packages.yml": "packages:\n  - {package: dbt-labs/dbt_utils, version: 1.0.0}",
+        "models/keys.sql": "select {{ dbt_utils.generate_surrogate_key(['id']) }} as k from {{ ref('orders') }}",
+        "glossary.yml": "terms:\n  - {term: Sales, definition: Sold., measure: sum(total), table: revenue, time_column: day}",
+    }
+    shop.commit("2026-02-01", "More", start)
+    shop.commit("2026-03-09", "Edit", files)
+    assert [change.summary for change in explain(metric).changes] == [summary]
+
+
+def test_commits_that_were_not_ingested_and_hidden_macros_are_not_no_change(shop, citewell, explain):
+    shop.commit(
+        "2026-02-01",
+        "Bonus",
+        {"macros/hr/m.sql": "{% macro bonus() %}2{% endmacro %}", "models/people.sql": ("id,", "{{ bonus() }} as id,")},
+    )
+    citewell.ingest(shop.path / "macros/hr", readers=["hr"], wait=False)
+    assert "bonus" in explain("people", reader="bob").problems[0]
+    assert explain().problems == ()
+    shop.commit("2026-03-09", "Filter", FILTER)
+    (problem,) = citewell._workspace.lineage.explain(principal_named(None), "revenue", "2026-03-10", NOW).problems
+    assert "were not ingested" in problem
+
+
+def test_former_names_dashboards_two_metrics_and_the_last_change(shop, explain):
+    exposure = "exposures:\n  - {name: ops, label: Ops Board, depends_on: [\"ref('revenue')\"]}"
+    shop.commit("2026-02-01", "Add", {"models/old_report.sql": "select 1 as a", "models/e.yml": exposure})
+    cause = shop.commit("2026-02-10", "Filter", FILTER)
+    staging = {"models/stg_orders.sql": None, "models/base.sql": SHOP["models/stg_orders.sql"]}
+    shop.commit(
+        "2026-02-20",
+        "Tidy",
+        {"models/old_report.sql": None, **staging, "models/e.yml": ("ops,", "ops, type: dashboard,")},
+    )
+    assert "was removed on Friday 20 February 2026" in said(explain("What happened to old_report?"), "reading")
+    assert "the table base," in said(explain("base"), "reading")
+    assert explain("Why did the Ops Board change?", "2026-02-10").changes[0].commit == cause
+    assert explain("When did `orders` last change?", "").changes[0].commit == cause
+    assert "Ask separately about" in explain("Why did revenue and people drop?").problems[0]

@@ -103,6 +103,7 @@ def test_a_follow_up_asks_about_the_same_change(sample):
     ]
     answer = sample.ask("Which job changed it?", history=history)
     assert "nightly_core_build" in told(answer)
+    assert "Dev Halloran" in told(sample.ask("Who made that change?", history=history))
 
 
 def test_a_model_that_replies_nonsense_loses_no_finding(sample, endpoint):
@@ -187,3 +188,34 @@ def test_a_model_may_write_its_own_sql_under_the_guard(sample, endpoint):
     assert [source.outcome for source in refused.sources if source.name == "live-sql"] == ["failed"]
     answer = ask("select count(*) as subscriptions from raw.subscriptions")
     assert (told(answer), answer.evidence[0].source) == ("subscriptions: 48000", "live-sql")
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        (
+            "Where does fct_orders.net_amount come from?",
+            "computed from stg_orders.discount_amount, stg_orders.goods_amount",
+        ),
+        ("What breaks if we drop stg_refunds?", "1 table: fct_refunds"),
+        ("Who owns customer_ltv?", "Caspar Lindo"),
+        ("Which job builds fct_orders?", "nightly_core_build"),
+    ],
+)
+def test_other_questions_that_lineage_answers(sample, question, words):
+    answer = sample.ask(question)
+    assert (answer.status, len(answer.claims)) == ("answered", 1)
+    assert words in told(answer)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What drove the drop in takings on 10 March?",
+        "Which PR caused the net revenue slump last Tuesday?",
+        "Net revenue started falling on Tuesday, any idea?",
+        "Who modified fct_orders this week?",
+    ],
+)
+def test_other_wordings_find_the_commit(sample, question):
+    assert sample.ask(question, now=THURSDAY).changes[0]["tickets"] == ["DATA-412"]

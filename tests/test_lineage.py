@@ -1,9 +1,14 @@
 import gzip
 import json
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, strategies
 
 from citewell import CitewellError
+from citewell.lineage.assembly import Assembly
+from citewell.lineage.memo import Memo
+from citewell.lineage.timeline import Snapshot
 from tests.support.repository import PROJECT, SHOP
 
 
@@ -236,28 +241,8 @@ def test_a_manifest_and_catalog_need_no_project(citewell, load):
 
 
 def test_run_events_add_tables_but_no_edge_that_sql_denies(citewell, load):
-    def event(job, inputs, outputs):
-        datasets = {
-            key: [{"namespace": "db", "name": name} for name in names]
-            for key, names in (("inputs", inputs), ("outputs", outputs))
-        }
-        return {
-            "eventType": "COMPLETE",
-            "eventTime": "2026-03-01T02:00:00Z",
-            "run": {"runId": job},
-            "job": {"namespace": "n", "name": job},
-            **datasets,
-        }
-
-    load(
-        {
-            **SHOP,
-            "events.jsonl": [
-                event("build", ["raw.orders", "raw.people"], ["main.people", "main.revenue"]),
-                event("export", ["main.revenue"], ["ledger.days"]),
-            ],
-        }
-    )
+    build = event("build", ["db raw.orders", "db raw.people"], ["db main.people", "db main.revenue"])
+    load({**SHOP, "events.jsonl": [build, event("export", ["db main.revenue"], ["db ledger.days"])]})
     assert feeds(citewell.lineage("people")) == {("raw.people", "people")}
     assert ("revenue", "ledger.days") in feeds(citewell.lineage("orders"))
 
@@ -351,3 +336,186 @@ def test_a_hidden_glossary_adds_nothing_to_a_search(citewell, write):
     citewell.ingest(folder / "private", readers=["hr"], wait=False)
     assert len(citewell.search("DQ score on cust_dim").hits) == 2
     assert [hit.title for hit in citewell.search("DQ score on cust_dim", reader="bob").hits] == ["cust_dim.sql"]
+
+
+def test_sql_that_cannot_be_read_is_unresolved(citewell, load):
+    assert len(load({"broken.sql": bytes(200)}).failed) == 1
+    assert "not text" in citewell.lineage("broken")["unresolved"][0]["reason"]
+
+
+def test_records_too_large_for_lineage_are_still_documents(load, monkeypatch):
+    monkeypatch.setattr("citewell.lineage.intake._LARGEST_FILE", 100)
+    report = load({"corpus.jsonl.gz": gzip.compress(json.dumps({"id": "a", "text": "word " * 100}).encode())})
+    assert (report.added, report.failed) == (1, [])
+
+
+def event(job, inputs, outputs, namespace="n"):
+    datasets = {
+        key: [dict(zip(("namespace", "name"), name.split(), strict=True)) for name in names]
+        for key, names in (("inputs", inputs), ("outputs", outputs))
+    }
+    return {
+        "eventType": "COMPLETE",
+        "eventTime": "2026-03-01T02:00:00Z",
+        "run": {"runId": namespace + job},
+        "job": {"namespace": namespace, "name": job},
+        **datasets,
+    }
+
+
+def source(schema):
+    return f"sources:\n  - {{name: raw, schema: {schema}, tables: [{{name: o}}]}}"
+
+
+READS_SOURCE = "select 1 from {{ source('raw', 'o') }}"
+DBT = {"dbt_project.yml": PROJECT}
+
+
+@pytest.mark.parametrize(
+    ("files", "edges"),
+    [
+        pytest.param(
+            {"a.sql": "create table dw.o (id int)", "b.sql": "insert into o select id from r.b"},
+            "r.b>dw.o",
+            id="two written spellings",
+        ),
+        pytest.param(
+            {"a.sql": "create table db.dw.o (id int)", "e.jsonl": [event("j", ["db feed"], ["db dw.o"])]},
+            "feed>db.dw.o",
+            id="ddl beside events",
+        ),
+        pytest.param(
+            {"e.jsonl": [event("j", ["postgres://h a.o"], ["snowflake://h a.o"])]},
+            "postgres.a.o>snowflake.a.o",
+            id="a copy between systems",
+        ),
+        pytest.param(
+            {"e.jsonl": [event("j", ["db a"], ["db t"], "x"), event("j", ["db b"], ["db t"], "y")]},
+            "a>t b>t",
+            id="jobs of one name",
+        ),
+        pytest.param(
+            {"a.sql": "USE Eu\nGO\nSELECT a INTO dbo.o FROM x\nGO\nUSE [Us]\nGO\nSELECT a INTO dbo.o FROM x"},
+            "eu.dbo.x>eu.dbo.o us.dbo.x>us.dbo.o",
+            id="use a database",
+        ),
+        pytest.param(
+            {"a.sql": "use role r; use schema s; create table o as select a from t.x"}, "t.x>s.o", id="use a schema"
+        ),
+        pytest.param(
+            {
+                "a/dbt_project.yml": "name: a",
+                "a/models/s.yml": source("x"),
+                "a/models/m.sql": READS_SOURCE,
+                "b/dbt_project.yml": "name: b",
+                "b/models/s.yml": source("y"),
+                "b/models/n.sql": READS_SOURCE,
+            },
+            "a.raw.o>m b.raw.o>n",
+            id="sources of one name",
+        ),
+        pytest.param(
+            {
+                f"{p}/{name}": text
+                for p in "ab"
+                for name, text in {
+                    **DBT,
+                    "models/o.sql": f"select 1 from {p}_in",
+                    f"models/{p}_out.sql": "select 1 from {{ ref('o') }}",
+                }.items()
+            },
+            "a_in>a.o b_in>b.o a.o>a_out b.o>b_out",
+            id="projects of one name",
+        ),
+        pytest.param(
+            {
+                **DBT,
+                "models/m.sql": "select 1 from new",
+                "models/old/m.sql": "{{ config(enabled=false) }} select 1 from old",
+            },
+            "new>m",
+            id="a disabled twin",
+        ),
+        pytest.param(
+            {
+                **DBT,
+                "models/s.yml": "models:\n  - {name: c, latest_version: 1, versions: [{v: 1}, {v: 2}]}",
+                "models/c.sql": "select 1 as a",
+                "models/c_v2.sql": "select 2 as a",
+                "models/m.sql": "select a from {{ ref('c') }}",
+            },
+            "c_v1>m",
+            id="the latest version",
+        ),
+        pytest.param(
+            {
+                **DBT,
+                "models/a.sql": "select 1",
+                "models/m.py": "def model(dbt, session):\n    # dbt.ref('old')\n    return dbt.ref('a')",
+            },
+            "a>m",
+            id="a python model",
+        ),
+        pytest.param(
+            {
+                **DBT,
+                "models/m.sql": "select 1 as a",
+                "models/s.yml": "version: 2\nmodels:\n  - {name: m, config: {alias: one, schema: marts}}",
+                "r.sql": "select a from marts.one",
+            },
+            "m>r",
+            id="an alias in properties",
+        ),
+        pytest.param(
+            {**DBT, "models/o.sql": "select 1 as a", "r.sql": "select a from raw.o"},
+            "raw.o>r",
+            id="a raw table is not the model",
+        ),
+    ],
+)
+def test_which_table_a_name_means(citewell, load, files, edges):
+    load(files)
+    assert feeds(citewell.lineage()) == {tuple(edge.split(">")) for edge in edges.split()}
+
+
+def test_a_bare_name_that_fits_several_schemas_is_a_doubt(citewell, load):
+    load({"a.sql": "create table o as select 1 as a", "b.sql": "select a from stg.o", "c.sql": "select a from mart.o"})
+    assert "may be several tables" in citewell.lineage("o")["unresolved"][0]["reason"]
+
+
+def test_an_exposure_of_a_metric_reads_its_table(citewell, load):
+    metric = "metrics:\n  - {name: sales, model: \"ref('orders')\", calculation_method: sum, expression: amount, timestamp: day}\n"
+    load({**SHOP, "models/m.yml": metric + "exposures:\n  - {name: board, depends_on: [\"metric('sales')\"]}"})
+    assert {"from": "orders", "to": "board", "kind": "exposes"} in citewell.lineage("orders")["edges"]
+
+
+def test_a_fault_in_lineage_is_an_error_there_and_leaves_search_working(citewell, load, monkeypatch):
+    monkeypatch.setattr("citewell.lineage.assembly.pass_through_stars", lambda _: 1 / 0)
+    assert "ZeroDivisionError" in load(SHOP).failed[0].reason
+    with pytest.raises(CitewellError, match="Lineage could not be built"):
+        citewell.lineage("orders")
+    assert citewell.search("stg_orders").hits
+
+
+NAMES = strategies.sampled_from(["t", "a.t", "b.t", "raw.t", "db.a.t", "u", "a.u"])
+STATEMENTS = strategies.sampled_from(
+    [
+        "create table {} as select * from {}",
+        "insert into {} select x from {}",
+        "select x from {1}",
+        "create table {} (x int)",
+    ]
+)
+
+
+@given(strategies.lists(strategies.tuples(strategies.sampled_from("tuv"), STATEMENTS, NAMES, NAMES), max_size=6))
+def test_however_scripts_spell_their_tables_every_edge_joins_known_tables(scripts):
+    texts = {f"/{n}/{stem}.sql": statement.format(*names) for n, (stem, statement, *names) in enumerate(scripts)}
+    store = SimpleNamespace(text=lambda version: version, recall=lambda key: None)
+    lineage = Assembly(Snapshot(texts, {}), Memo(store)).lineage()
+    assert all(
+        parent in lineage.tables and parent != table.key
+        for table in lineage.tables.values()
+        for parent in table.parents
+    )
+    assert {path for table in lineage.tables.values() for path in table.files} == set(texts)

@@ -236,7 +236,7 @@ def test_an_unclosed_comment_is_a_problem():
     [
         "create procedure dbo.p @d int as\nbegin\n set nocount on\n select a into #w from s with (nolock)\n"
         " if @d > 0 insert into t (x) select a from #w\n drop table if exists #w\nend\nGO\nprint 'done'",
-        "use db\ngo\ndeclare @w table (a int)\ninsert into @w select a from s\n"
+        "set nocount on\ngo\ndeclare @w table (a int)\ninsert into @w select a from s\n"
         "with c as (select a from @w) insert into t (x) select a from c",
         "create procedure p() returns int language sql as $$ begin insert into t (x) select a from s; return 1; end $$",
         "do $b$ begin if true then insert into t (x) select a from s; end if; end $b$ language plpgsql",

@@ -9,7 +9,7 @@ from citewell.core.periods import MONTH, MONTHS, WEEKDAYS, period_of, spelled
 # Not "today", which in a question mostly means "at present".
 _RELATIVE_DAY = re.compile(
     rf"\b(?:(?:the )?day before yesterday|yesterday|last (?:{'|'.join(WEEKDAYS)})|\d{{1,3}} days ago)\b"
-    r"(?!['’]| of\b| in\b)",
+    r"(?!['’]| last week| of\b| in\b)",
     re.IGNORECASE,
 )
 _PREPOSITION = re.compile(r"\b(?:on|since|from|until|before|after|for|of|to|around|between|and)\s+$", re.IGNORECASE)

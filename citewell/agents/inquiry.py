@@ -9,23 +9,23 @@ from citewell.agents.roles import Brief, Call, Part
 from citewell.agents.tool_use import main_argument, step_with
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
+from citewell.core.movement import MOVED
 from citewell.core.names import TICKET_KEY, contains_literal
 from citewell.core.periods import period_phrase
 from citewell.core.report import Measure, Report
 from citewell.core.sources import Step, ToolSpec
 
-_MOVED = (
-    r"chang|drop|f[ae]ll|r[oi]se|jump|spik|dip|declin|[di][en]creas|gr[eo]w|shr[aiu]nk|mov|shift|br[oe]a?k|doubl|halv"
-    r"|plummet|surg|tank|differ|(?:up|down|off|low|lower|high|higher|wrong|odd|zero|null|empty|missing)\b"
+_SEEKS_CAUSE = re.compile(
+    r"\b(?:why|how come|explain|investigate|caus(?:e|ed|ing)|behind|reason|dr[io]ve|driving|led to|what made|any idea"
+    r"|what happened|going on|wrong with|looks?|seems?)\b",
+    re.IGNORECASE,
 )
-_ABOUT_A_CHANGE = re.compile(
-    rf"\b(?:why|explain|what caused|what(?:'s| is| was) behind|reason|cause of)\b.*\b(?:{_MOVED})"
-    rf"|\b(?:{_MOVED}).*\b(?:why|how come|what happened|what(?:'s| is) going on|any idea)\b"
-    r"|\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have)? "
-    r"(?:changed?|broke|happened (?:to|with|in))\b"
-    r"|\b(?:did|has|have) .{1,80}\bchanged?\b|\bchanges (?:to|in|upstream|were|landed)\b"
-    r"|\b(?:looks?|seems?) (?:different|off|wrong|low|high)",
-    re.IGNORECASE | re.DOTALL,
+_ASKS_WHAT_CHANGED = re.compile(
+    r"\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have| last)? "
+    r"(?:changed?|broke|modified|edited|touched|happened (?:to|with|in))\b"
+    r"|\b(?:did|has|have|was) .{1,80}\b(?:changed?|modified)\b|\bchanges? (?:to|in|upstream|were|landed)\b"
+    r"|\bmade th(?:at|is|e) change\b",
+    re.IGNORECASE,
 )
 _LISTS_CHANGES = re.compile(r"\W*(?:what|which|who|has|have|did|list|show)\b(?! happened| caused)", re.IGNORECASE)
 _ASKS_JOB = re.compile(r"\b(?:which|what) (?:job|model|script|pipeline|task|dag|run)\b", re.IGNORECASE)
@@ -51,7 +51,7 @@ def measures(tool: ToolSpec) -> bool:
 
 def opening_steps(brief: Brief, parts: Sequence[Part]) -> Iterator[Step]:
     for part in parts:
-        if not _ABOUT_A_CHANGE.search(part.text) or (part.leans_on_earlier and wants(part)):
+        if not _is_about_a_change(part.text) or (part.leans_on_earlier and wants(part)):
             continue
         earlier = [turn.content for turn in reversed(brief.history) if turn.role == "user"][:2]
         date = next(filter(None, map(period_phrase, (part.text, brief.question, *earlier))), "")
@@ -60,6 +60,12 @@ def opening_steps(brief: Brief, parts: Sequence[Part]) -> Iterator[Step]:
             date = span if period_phrase(span := f"from {since[1]} to now") == span else date
         for tool in filter(finds_changes, brief.tools):
             yield Step(tool.source, tool.name, {"metric": part.text, "date": date}, part.text, part.text)
+
+
+def _is_about_a_change(text: str) -> bool:
+    """Loosely: a question that then names no table or metric goes the ordinary way."""
+    has_moved = MOVED.search(text) and (_SEEKS_CAUSE.search(text) or period_phrase(text))
+    return bool(has_moved or _ASKS_WHAT_CHANGED.search(text))
 
 
 def wants(part: Part) -> Wants | None:

@@ -17,7 +17,7 @@ from citewell.core.report import Point
 from citewell.core.words import stems
 
 # Where each claim stands in the answer.
-_ORDER = ("reading", "measured", "cause", "no_cause", "ticket", "rule", "context", "job", "impact", "inputs")
+_ORDER = ("reading", "measured", "cause", "no_cause", "ticket", "rule", "context", "job", "owner", "impact", "inputs")
 _TICKET_WORDS = 40
 _RULE_WORDS = 50
 _OBLIGES = re.compile(
@@ -64,6 +64,8 @@ def inquiry_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
         return [part for part, wanted in served.items() if wanted == kind] or [inquiry.part]
 
     for point in inquiry.report.points:
+        if point.aspect == "impact" and not inquiry.report.changes and "impact" not in served.values():
+            continue
         kinds = ("cause", "job", "ticket") if point.aspect == "no_cause" else (point.aspect,)
         for part in dict.fromkeys(part for kind in kinds for part in parts_for(kind)):
             yield point_draft(part, point, evidence[point.evidence_id])

@@ -4,16 +4,16 @@ What a tool has worked out is quoted and checked by rule, whichever agents answe
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from citewell.agents.dates import days_named
 from citewell.agents.fit import Ask
 from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps, wants
-from citewell.agents.inquiry_writer import as_context, inquiry_drafts, point_draft, quoted, served_parts
+from citewell.agents.inquiry_writer import as_context, inquiry_drafts
+from citewell.agents.listings import listing_drafts, listing_steps, lists_lineage
 from citewell.agents.local_reviewer import LocalReviewer
 from citewell.agents.roles import Agents, Brief, Draft, Gap, Part, Plan, Review
-from citewell.agents.uses import uses_of
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.models import Ledger, Reranker
 
@@ -29,22 +29,23 @@ class Investigators:
         gaps = [gap for gap in brief.gaps if not gap.is_lead]
         if brief.gaps and not gaps:
             return Plan(brief.parts, leads)
-        tools = [tool for tool in brief.tools if not finds_changes(tool) and not measures(tool)]
+        tools = [tool for tool in brief.tools if not (finds_changes(tool) or measures(tool) or lists_lineage(tool))]
         plan = await self.inner.planner.plan(replace(brief, tools=tools, gaps=gaps), ledger)
         opening = [] if brief.gaps else list(opening_steps(brief, plan.parts))
         # "Which job changed it?" waits for the investigation, and is searched for only if that leaves it open.
         waiting = {part.text for part in plan.parts[1:] if opening and part.leans_on_earlier and wants(part)}
-        return Plan(plan.parts, [*opening, *leads, *(step for step in plan.steps if step.question not in waiting)])
+        listing = listing_steps(brief, [part for part in plan.parts if brief.gaps or part.text not in waiting])
+        searches = [step for step in plan.steps if step.question not in waiting]
+        return Plan(plan.parts, [*opening, *leads, *listing, *searches])
 
     async def write(self, brief: Brief, ledger: Ledger) -> Sequence[Draft]:
         found = inquiries(brief)
-        drafts = await asyncio.to_thread(
-            lambda: [d for inquiry in found for d in inquiry_drafts(inquiry, self.reranker)]
-        )
-        settled = {part for inquiry in found for part in (inquiry.part, *served_parts(inquiry))} & {
-            d.part for d in drafts
-        }
-        drafts += (listings := list(_listings(brief, settled)))
+        drafts = []
+        for inquiry in found:
+            drafts += await asyncio.to_thread(self._drafts, inquiry)
+        settled = {draft.part for draft in drafts}
+        listings = [draft for part in _asked(brief) if part not in settled for draft in listing_drafts(brief, part)]
+        drafts += listings
         settled |= {draft.part for draft in listings}
         for inquiry in found:
             if all(finding.part != inquiry.part for finding in brief.findings):
@@ -76,6 +77,9 @@ class Investigators:
             gaps += [Gap(inquiry.part, step.subject, is_open=False, is_lead=True) for step in inquiry.leads()[:1]]
         return Review(findings, removed, gaps)
 
+    def _drafts(self, inquiry: Inquiry) -> list[Draft]:
+        return list(inquiry_drafts(inquiry, self.reranker))
+
     async def _context(self, inquiry: Inquiry, ledger: Ledger) -> list[Draft]:
         """What people wrote about it at the time, which may be the whole story where no code changed."""
         brief, ask = inquiry.brief, Ask(inquiry.part.text)
@@ -98,19 +102,6 @@ class Investigators:
         if inquiry.report.changes:  # beside a commit, only an account of the cause adds anything
             drafts = [draft for draft in drafts if ask.gives_cause(draft.text)][:1]
         return [as_context(draft, written) for draft in drafts]
-
-
-def _listings(brief: Brief, settled: set[Part]) -> Iterator[Draft]:
-    """For "what depends on X?", a lineage tool's own list is the answer, with the programs that it cannot see into."""
-    for part in (part for part in _asked(brief) if part not in settled):
-        ask = Ask(part.text)
-        name, aspect = (ask.wants_inputs_of, "inputs") if ask.wants_inputs_of else (ask.wants_uses_of, "impact")
-        reports = [call.report for call in brief.calls if call.report and name and call.step.subject == name]
-        points = [point for report in reports for point in report.points if point.aspect == aspect]
-        yield from (point_draft(part, point, brief.evidence[point.evidence_id]) for point in points)
-        if name and points and aspect == "impact":
-            programs = [evidence for evidence in brief.evidence.values() if evidence.language not in ("sql", "yaml")]
-            yield from (quoted(part, *span, "use") for span in uses_of(name, programs))
 
 
 def _asked(brief: Brief) -> list[Part]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from citewell.agents.roles import Part
 from citewell.core.answer import Turn
 from citewell.core.names import TICKET_KEY, literals
+from citewell.core.periods import period_phrase
 from citewell.core.words import STOP_WORDS, content_words, stems
 
 MOST_PARTS = 5
@@ -116,6 +117,7 @@ def _subject(question: str) -> str:
     """What a question is about: a name it gives, or else its longest run of plain content words."""
     if named := literals(question):
         return named[0]
+    question = question.replace(period_phrase(question) or "\0", ",")
     runs: list[list[re.Match[str]]] = [[]]
     for word in re.finditer(r"[^\W_]+(?:-[^\W_]+)*|[,.;:?()]", question):
         lower = word[0].lower()

@@ -83,9 +83,6 @@ def step_with(tool: ToolSpec, value: str, question: str) -> Step:
     wants_all = takes == "literal" and (ask.wants_uses_of or ask.wants_inputs_of)
     if wants_all and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES:
         arguments["limit"] = _ALL_USES
-    way = "upstream" if ask.wants_inputs_of else "downstream"
-    if wants_all and way in tool.properties.get("direction", {}).get("enum", ()):
-        arguments["direction"] = way
     if takes == "path" and (lines := _LINE_RANGE.search(question)):
         bounds = sorted((max(1, int(lines[1])), max(1, int(lines[2] or lines[1]))))
         for argument in tool.properties:

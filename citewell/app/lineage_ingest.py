@@ -1,13 +1,14 @@
 """The part of an ingest run that follows the files: history, then lineage itself."""
 
+from functools import partial
 from pathlib import Path
 
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.ingest.file_kinds import holds_private_key, is_secret_file
-from citewell.ingest.report import IngestReport, LineageCounts, Progress
+from citewell.ingest.report import IngestReport, LineageCounts, Problem, Progress
 from citewell.ingest.sync import FileSync
-from citewell.lineage.assembly import Assembly
+from citewell.lineage.assembly import assemble
 from citewell.lineage.citing import counted
 from citewell.lineage.intake import Intake
 from citewell.lineage.links import links_of
@@ -42,6 +43,8 @@ class LineageIngest:
             self._link()
         service = self._workspace.lineage
         lineage = service.vocabulary(OWNER).lineage
+        if lineage.failure:
+            report.failed.append(Problem(path=", ".join(map(str, sorted(sync.named))), reason=lineage.failure))
         if not (lineage.tables or lineage.terms or lineage.unresolved):
             return
         report.lineage = LineageCounts(
@@ -66,10 +69,8 @@ class LineageIngest:
         """With a memo of its own, which then knows exactly which stored results are still needed."""
         held, memo = self._store.holdings(OWNER), Memo(self._store)
         snapshot = Snapshot(held.files, held.dialects)
-        assembly, key = Assembly(snapshot, memo), memo.key(Lineage, snapshot)
-        lineage = memo.stored(
-            Lineage, key, lambda: assembly.lineage(None, lambda *done: self._progress("Lineage", *done))
-        )
+        key = memo.key(Lineage, snapshot)
+        lineage = memo.stored(Lineage, key, lambda: assemble(snapshot, memo, partial(self._progress, "Lineage")))
         needed = {key, *memo.used} if memo.used or not held.files else None
         memo.save()
         self._writer.put_links(list(links_of(lineage, self._workspace.lineage.timeline(OWNER))), held.revision, needed)

@@ -17,6 +17,10 @@ class NoDocumentError(CitewellError):
     """There is no such document, for this reader."""
 
 
+class UnknownNameError(CitewellError):
+    """There is no such table or column, for this reader."""
+
+
 class ModelError(CitewellError):
     """A model could not be loaded or reached."""
 

@@ -3,6 +3,7 @@
 import calendar
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Literal
@@ -17,25 +18,28 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 MONTH = rf"(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 
 _WEEKDAY = f"(?:{'|'.join(WEEKDAYS)})"
+_SHORT_WEEKDAY = r"(?:mon|tues?|wed|thur?s?|fri|sat|sun)\b"
 _NUMBERS = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
 _COUNT = rf"(?:\d{{1,3}}|an?|few|{'|'.join(_NUMBERS)})"
 _ORDINAL = r"\d\d?(?:st|nd|rd|th)?"
-_YEAR = r"(?:,? (?:19|20)\d\d\b)?"
+_YEAR = r"(?:(?:,? |-)(?:19|20)\d\d\b|,? (?:of )?(?:last|this) year)?"
 _DAY = (
-    rf"(?:{_WEEKDAY},? )?(?:\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d)|\d\d?[/.]\d\d?[/.]\d{{4}}"
-    rf"|(?:the )?{_ORDINAL} (?:of )?{MONTH}{_YEAR}|{MONTH}\.? {_ORDINAL}\b{_YEAR})"
-    rf"|(?:the )?day before yesterday|yesterday|last night|overnight|today|this morning"
-    rf"|(?:last |this |past )?{_WEEKDAY}|{_COUNT} (?:day|week)s? ago"
+    rf"(?:{_WEEKDAY},? )?(?:\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d)|\d\d?[/.]\d\d?[/.]\d{{4}}|\d\d?/\d\d?(?:/\d\d)?(?![\d/])"
+    rf"|(?:the )?{_ORDINAL}(?: of | |-){MONTH}{_YEAR}|{MONTH}\.? {_ORDINAL}\b{_YEAR}|the \d\d?(?:st|nd|rd|th)(?! \w))"
+    rf"|(?:the )?day before yesterday|yesterday|last night|overnight|today|this morning|{_WEEKDAY} (?:of )?last week"
+    rf"|(?:last |this |past )?{_WEEKDAY}|(?:last |this |(?<=\bon )){_SHORT_WEEKDAY}|{_COUNT} (?:day|week)s? ago"
 )
 _DAYS = (
-    rf"(?:last|past) {_COUNT} (?:day|week|month)s|(?:last|this|past) (?:week|month)\b|{MONTH} (?:19|20)\d\d\b"
-    rf"|(?:(?<=\bin )|(?<=since )|(?<=during )|(?<=\blast )){MONTH}"
+    rf"(?:last|past) {_COUNT} (?:day|week|month)s|(?:(?:last|this|the) )?weekend|{_COUNT} months? ago"
+    rf"|(?:last|this|past) (?:week|month|quarter|year)\b|q[1-4]{_YEAR}|(?:early|mid|late)[ -]{MONTH}{_YEAR}"
+    rf"|{MONTH} (?:(?:19|20)\d\d\b|last year)|(?:(?<=\bin )|(?<=since )|(?<=during )|(?<=\blast )){MONTH}"
 )
+_END = rf"{_DAY}|{_DAYS}|{MONTH}"
 _RANGE = re.compile(
-    rf"\b(?:between|from) ({_DAY}|{_ORDINAL}) (?:and|to|until|through) ({_DAY}|now)(?!\w)", re.IGNORECASE
+    rf"\b(?:between|from) ({_END}|{_ORDINAL}) (?:and|to|until|through) ({_END}|now)(?!\w)", re.IGNORECASE
 )
 _SINGLE = re.compile(
-    rf"(?:\b(on|in|since|from|after|starting|around|about|near) (?:the )?)?(?<![\w.])({_DAY}|{_DAYS})(?![^\WT])",
+    rf"(?:\b(on|in|over|since|from|after|starting|around|about|near) (?:the )??)?(?<![\w./])({_DAY}|{_DAYS})(?![^\WT])",
     re.IGNORECASE,
 )
 _Kind = Literal["on", "around", "since", "between"]
@@ -75,17 +79,15 @@ def period_of(phrase: str, today: date) -> Period:
     words = period_phrase(phrase).lower()
     try:
         if between := _RANGE.fullmatch(words):
-            last = today if between[2] == "now" else _day(between[2], today)
-            bare_day = re.fullmatch(_ORDINAL, between[1])
-            has_month = re.search(MONTH, between[1])
-            first = (
-                last.replace(day=_number(bare_day[0])) if bare_day else _day(between[1], last if has_month else today)
-            )
+            last = today if between[2] == "now" else _span(between[2], today)[1]
+            if re.fullmatch(_ORDINAL, between[1]):
+                first = last.replace(day=_number(between[1]))
+            else:
+                first = _span(between[1], min(last, today) if re.search(MONTH, between[1]) else today)[0]
             period = Period(min(first, last), max(first, last), "between")
         elif single := _SINGLE.fullmatch(words) or _SINGLE.fullmatch(f"in {phrase.strip().lower()}"):
-            is_day = re.fullmatch(_DAY, single[2])
-            first, last = (_day(single[2], today),) * 2 if is_day else _days(single[2], today)
-            period = Period(first, last, _KINDS.get(single[1], "on") if is_day else "between")
+            first, last = _span(single[2], today)
+            period = Period(first, last, _KINDS.get(single[1], "on") if first == last else "between")
         else:
             raise ValueError("write it as 2026-03-10, 'last Tuesday' or 'since 9 March 2026'")
         if not _EARLIEST <= period.first <= period.last < date(9000, 1, 1):
@@ -124,38 +126,68 @@ def _number(word: str) -> int:
     return _NUMBERS.index(word) + 1 if word in _NUMBERS else 3 if word == "few" else 1
 
 
+def _span(words: str, today: date) -> tuple[date, date]:
+    if "last year" in words and words != "last year":
+        words = re.sub(r",? (?:of )?last year", f" {today.year - 1}", words)
+    words = re.sub(r",? (?:of )?this year", f" {today.year}", words) if words != "this year" else words
+    is_day = re.fullmatch(_DAY, words) or re.fullmatch(_SHORT_WEEKDAY, words)
+    return (_day(words, today),) * 2 if is_day else _days(words, today)
+
+
 def _day(words: str, today: date) -> date:
     numbers = [int(number) for number in re.findall(r"\d+", words)]
     if month := re.search(rf"\b{MONTH}", words):
-        month_number = MONTHS.index(month[0][:3]) + 1
-        has_passed = (month_number, numbers[0]) <= (today.month, today.day)
-        return date(numbers[1] if numbers[1:] else today.year - (not has_passed), month_number, numbers[0])
-    if len(numbers) == 3:
+        return _latest(numbers[0], MONTHS.index(month[0][:3]) + 1, numbers[1:], today)
+    if len(numbers) > 1:
         if numbers[0] > 31:
             return date(*numbers)
-        one, other, year = numbers
+        one, other, *year = numbers
         if one != other and max(one, other) <= 12 and "." not in words:
-            raise ValueError(f"it could be either of two days; write it as {year}-{other:02}-{one:02}")
-        return date(year, one, other) if other > 12 else date(year, other, one)
+            raise ValueError("it could be either of two days; write it as 2026-03-10")
+        return _latest(*((other, one) if other > 12 else (one, other)), [y + 2000 * (y < 100) for y in year], today)
     if words.endswith(" ago"):
         return today - timedelta(_number(words.split()[0]) * (7 if "week" in words else 1))
-    if (weekday := words.split()[-1]) in WEEKDAYS:
-        back = (today.weekday() - WEEKDAYS.index(weekday)) % 7
-        return today - timedelta(back or 7 * words.startswith(("last", "past")))
+    if numbers:
+        return (today if numbers[0] <= today.day else today.replace(day=1) - timedelta(1)).replace(day=numbers[0])
+    if named := re.search(rf"\b(?:{_WEEKDAY}|{_SHORT_WEEKDAY})", words):
+        back = today.weekday() - [name[:3] for name in WEEKDAYS].index(named[0][:3])
+        if words.endswith("last week"):
+            return today - timedelta(back + 7)
+        return today - timedelta(back % 7 or 7 * words.startswith(("last", "past")))
     return today - timedelta(2 if "before" in words else words == "yesterday")
+
+
+def _latest(day: int, month: int, year: Sequence[int], today: date) -> date:
+    return date(year[0] if year else today.year - ((month, day) > (today.month, today.day)), month, day)
 
 
 def _days(words: str, today: date) -> tuple[date, date]:
     lead, *rest = words.split()
-    if lead[:3] in MONTHS:
-        month = MONTHS.index(lead[:3]) + 1
-        year = int(rest[0]) if rest else today.year - (month > today.month)
-        return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
+    year = [int(number) for number in re.findall(r"\d{4}", words)]
+    if month := re.search(rf"\b{MONTH}", words):
+        first, last = _months(_latest(1, MONTHS.index(month[0][:3]) + 1, year, today), 0, 1)
+        third = {"ear": (1, 10), "mid": (11, 20), "lat": (21, last.day)}.get(lead[:3], (1, last.day))
+        return first.replace(day=third[0]), last.replace(day=third[1])
+    if re.fullmatch(r"q\d,?", lead):
+        return _months(_latest(1, 3 * int(lead[1]) - 2, year, today), 0, 3)
+    if "weekend" in words:
+        saturday = today - timedelta((today.weekday() - 5) % 7)
+        return saturday, saturday + timedelta(1)
+    if words.endswith(" ago"):
+        return _months(today, -_number(lead), 1)
     if len(rest) == 2 or lead == "past":
-        length = {"d": 1, "w": 7, "m": 30}[rest[-1][0]] * (_number(rest[0]) if rest[1:] else 1)
+        length = {"d": 1, "w": 7, "m": 30, "q": 91, "y": 365}[rest[-1][0]] * (_number(rest[0]) if rest[1:] else 1)
         return today - timedelta(length), today
-    start = today - timedelta(today.weekday()) if rest == ["week"] else today.replace(day=1)
-    if lead == "this":
-        return start, today
-    end = start - timedelta(1)
-    return (start - timedelta(7) if rest == ["week"] else end.replace(day=1)), end
+    if rest == ["week"]:
+        monday = today - timedelta(today.weekday())
+        return (monday, today) if lead == "this" else (monday - timedelta(7), monday - timedelta(1))
+    length = {"month": 1, "quarter": 3, "year": 12}[rest[0]]
+    first, last = _months(today, -((today.month - 1) % length) - length * (lead == "last"), length)
+    return first, min(last, today)
+
+
+def _months(day: date, later: int, count: int) -> tuple[date, date]:
+    """So many whole months, from the one so much later than the day's."""
+    starts = [divmod(12 * day.year + day.month - 1 + later + n, 12) for n in (0, count)]
+    first, beyond = (date(year, month + 1, 1) for year, month in starts)
+    return first, beyond - timedelta(1)

@@ -7,7 +7,7 @@ from pydantic import Field
 from citewell.core.evidence import SearchResult, Value
 
 # In the order in which an answer tells them.
-Aspect = Literal["reading", "cause", "no_cause", "job", "impact", "inputs", "other_change", "ruled_out"]
+Aspect = Literal["reading", "cause", "no_cause", "job", "owner", "impact", "inputs", "other_change", "ruled_out"]
 
 
 class Point(Value):

@@ -18,8 +18,8 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
     findings = sorted(state["findings"], key=lambda finding: (finding.place, state["parts"].index(finding.part)))
     claims = _distinct([finding.claim for finding in findings])
     cited = dict.fromkeys(citation.evidence_id for claim in claims for citation in claim.citations)
-    # A report's doubts matter if the answer rests on it, or if they are why it is empty.
-    reports = [c.report for c in state["calls"] if c.report and (not c.evidence_ids or cited.keys() & c.evidence_ids)]
+    quotes = {citation.quote for claim in claims for citation in claim.citations}
+    reports = [call.report for call in state["calls"] if call.report and _is_relied_on(call.report, quotes)]
     explained = next((report for report in reports if report.changes), Report())
     sources = [*_by_source(state["calls"]), *unlisted]
     answered = {finding.part for finding in state["findings"]}
@@ -56,6 +56,11 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
         ),
         trace_id=uuid.uuid4().hex,
     )
+
+
+def _is_relied_on(report: Report, quotes: set[str]) -> bool:
+    """Its doubts matter if the answer quotes what it traced, or if they are why it is empty."""
+    return not report.hits or any(p.quote in quotes and p.aspect not in ("job", "owner") for p in report.points)
 
 
 def _distinct(claims: Sequence[Claim]) -> list[Claim]:

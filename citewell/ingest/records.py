@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,11 @@ _OWN_FIELDS = frozenset({"_id", "id", "title", "text", "url", "uri", "tags", "ca
 def holds_records(text: str) -> bool:
     """False for valid JSON Lines of some other shape, such as a log, which is read as plain text."""
     lines = [line for line in text.split("\n", 50)[:50] if line.strip()]
-    try:
-        return not lines or any(isinstance(row, dict) and "text" in row for row in map(json.loads, lines))
-    except (ValueError, RecursionError):
-        return True
+    rows = []
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            rows.append(json.loads(line))
+    return not rows or any(isinstance(row, dict) and "text" in row for row in rows)
 
 
 def read_records(path: Path, text: str) -> Iterator[Document | str]:

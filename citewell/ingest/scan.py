@@ -62,6 +62,8 @@ def scan(root: Path, home: Path, exempt_in: Callable[[Path], Iterable[Path]]) ->
                     yield Found(path, "skipped", "it is a link that leaves the folder; ingest its target by name")
             elif entry.name in SECRET_FOLDERS:
                 yield Found(path, "skipped", "it may hold secrets")
+            elif is_folder and _is_second_checkout(path):
+                yield Found(path, "skipped", "it is another work tree of the repository around it; ingest it by name")
             elif is_folder:
                 if not entry.name.endswith("_cache") or not entry.name.startswith("."):
                     folders.append((path, rules, is_ignored))
@@ -72,6 +74,17 @@ def scan(root: Path, home: Path, exempt_in: Callable[[Path], Iterable[Path]]) ->
 
 def reason_for(error: Exception) -> str:
     return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)
+
+
+def _is_second_checkout(folder: Path) -> bool:
+    """Its copies of restricted files would lie outside the folders that restrict them."""
+    try:
+        is_link = (folder / ".git").is_file()
+        target = (folder / ".git").read_text("utf-8", "replace").removeprefix("gitdir:").strip() if is_link else "."
+    except OSError:
+        return False
+    store = Path(os.path.realpath(folder / target)).parent
+    return store.name == "worktrees" and store.parent.name == ".git" and folder.is_relative_to(store.parent.parent)
 
 
 def _inherited_rules(root: Path) -> _Rules:

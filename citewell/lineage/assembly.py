@@ -1,9 +1,11 @@
 """Joins what each file says into tables with their parents and columns."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
+from citewell.core.errors import StoreError, one_line
 from citewell.lineage.columns import merge_spellings, pass_through_stars
 from citewell.lineage.declarations import RunFacts
 from citewell.lineage.definitions import Definition
@@ -67,13 +69,13 @@ class Assembly:
         for table in tables.values():
             if counts[table.name] > 1:
                 table.name = full_name(table.key)
-        unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming.doubts, tables)]
+        unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming, tables)]
         if keys is not None:
             return Lineage(tables, runs=self._meaning.runs(), unresolved=unresolved)
         meaning = self._meaning
         terms, unmatched = meaning.terms(tables)
         unresolved += [*meaning.problems(), *unmatched]
-        return Lineage(tables, meaning.exposures(), terms, meaning.runs(), list(dict.fromkeys(unresolved)))
+        return Lineage(tables, meaning.exposures(terms), terms, meaning.runs(), list(dict.fromkeys(unresolved)))
 
     def _all_keys(self, progress: Callable[[int, int], None]) -> list[str]:
         units = [*self.tree.nodes.values(), *self.tree.scripts]
@@ -106,12 +108,18 @@ class Assembly:
         for parent, place in (found for unit in units for found in self._definition(unit).parents(key)):
             parents.setdefault(parent, place)
         # Events list a job's inputs as a whole, so they are used only where no SQL says which feed this table.
-        for path, run in () if units else self._last_runs.get(key, {}).values():
+        for path, run in () if self._is_built_by_sql(key) else self._last_runs.get(key, {}).values():
             by_column = [c.source for c in run.columns if naming.of_relation(c.target) == key]
             for name in by_column if by_column and len(run.outputs) > 1 else (*run.inputs, *by_column):
                 parents.setdefault(naming.of_relation(name), Place(path, run.lines))
         parents.pop(key, None)
         return parents
+
+    def _is_built_by_sql(self, key: str) -> bool:
+        """Not if SQL only declares its columns."""
+        return any(
+            unit.kind != "script" or any(self._definition(unit).parents(key)) for unit in self.naming.units_of(key)
+        )
 
     def _table(
         self, key: str, read_at: Place | None, known: Mapping[str, Table], unresolved: list[Unresolved]
@@ -121,7 +129,9 @@ class Assembly:
         table.parents = dict(self.parents_of(key))
         for path, run in runs.values():
             table.kind, table.place = "table", Place(path, run.lines)
-            for column in (c for c in run.columns if not units and self.naming.of_relation(c.target) == key):
+            for column in (
+                c for c in run.columns if not self._is_built_by_sql(key) and self.naming.of_relation(c.target) == key
+            ):
                 origin = (self.naming.of_relation(column.source), column.source_column)
                 if column.kind == "value":
                     table.values.setdefault(column.target_column, []).append(origin)
@@ -137,3 +147,14 @@ class Assembly:
             reason = f"No file defines the model {table.name}; it may belong to a package that is not installed."
             unresolved.append(Unresolved(key, table.place.path, reason, "tables"))
         return table
+
+
+def assemble(snapshot: Snapshot, memo: Memo, progress: Callable[[int, int], None] = lambda *_: None) -> Lineage:
+    """A fault here must not take search down with it, so it is kept for those who ask for lineage."""
+    try:
+        return Assembly(snapshot, memo).lineage(None, progress)
+    except StoreError:
+        raise
+    except Exception as error:
+        logging.getLogger(__name__).debug("Lineage failed", exc_info=True)
+        return Lineage({}, failure=f"Lineage could not be built: unexpected {type(error).__name__}: {one_line(error)}.")

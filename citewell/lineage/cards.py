@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
+from citewell.core.report import Aspect
 from citewell.lineage.citing import counted, hit_at, listed, term_id
 from citewell.lineage.model import Exposure, Lineage, Table, Term, Unresolved, bare_name
 from citewell.lineage.paths import short_path
@@ -98,20 +99,23 @@ def term_hit(lineage: Lineage, term: Term) -> Hit:
     return hit_at(term.place, term_id(term.name), term.name, "\n\n".join(paragraphs))
 
 
-def summary_sentences(lineage: Lineage, table: Table) -> str:
-    files = f", built by {listed(map(short_path, table.files), 5)}" * bool(table.files)
-    sentences = [f"{table.name} is {_KINDS[table.kind]}{files}."]
-    if table.relation != bare_name(table.key):
-        sentences.append(f"Its name in the warehouse ends in {table.relation}.")
+def owner_and_job(lineage: Lineage, table: Table) -> dict[Aspect, str]:
+    sentences: dict[Aspect, str] = {}
     if table.owner:
-        sentences.append(f"The owner of {table.name} is {table.owner}.")
+        sentences["owner"] = f"The owner of {table.name} is {one_line(table.owner)}."
     if jobs := dict.fromkeys(run.job for run in reversed(lineage.runs) if table.key in run.outputs):
-        sentences.append(f"The job that builds {table.name} is {listed(jobs, 5, ' and ')}.")
-    return " ".join(sentences)
+        sentences["job"] = f"The job that builds {table.name} is {listed(jobs, 5, ' and ')}."
+    return sentences
+
+
+def kind_sentence(table: Table) -> str:
+    files = f", built by {listed(map(short_path, table.files), 5)}" * bool(table.files)
+    relation = f" Its name in the warehouse ends in {table.relation}." * (table.relation != bare_name(table.key))
+    return f"{table.name} is {_KINDS[table.kind]}{files}.{relation}"
 
 
 def _table_paragraphs(lineage: Lineage, table: Table) -> Iterator[str]:
-    yield summary_sentences(lineage, table)
+    yield " ".join([kind_sentence(table), *owner_and_job(lineage, table).values()])
     if table.description:
         yield f"{table.name}: {one_line(table.description, 1500)}"
     yield upstream_sentence(lineage, table.key)

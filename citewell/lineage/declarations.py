@@ -30,6 +30,9 @@ class TableFacts:
     parents: tuple[Ref, ...] | None = None  # None where the file does not say
     sql: str = ""  # compiled
     dialect: str = ""
+    config: Mapping[str, str] = field(default_factory=dict)  # the settings that a properties file gives
+    latest_of: str = ""  # for the latest version of a model: its name without the version
+    defined_in: str = ""  # for a version: the name of its file, if that is not its own
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class ExposureFacts:
     label: str = ""
     kind: str = "dashboard"
     owner: str = ""
+    metrics: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Literal
 from citewell.lineage.columns import add_flow
 from citewell.lineage.model import STAND_IN, Column, Place, Table, Unresolved
 from citewell.lineage.naming import Naming
+from citewell.lineage.seeds import delimiter_of
 from citewell.lineage.sql.values import Flow, Origin, Script
 from citewell.lineage.tree import Unit
 
@@ -28,7 +29,7 @@ class Definition:
 
     def parents(self, key: str) -> Iterator[tuple[str, Place]]:
         unit, naming = self._unit, self._naming
-        yield from ((naming.of_ref(ref, unit.path, unit.project.name), self._place()) for ref in self._rendered.refs)
+        yield from ((naming.of_ref(ref, unit.project), self._place()) for ref in self._rendered.refs)
         for flow in self._flows.get(key, ()):
             for parent in (self._keys[name] for name in flow.reads if STAND_IN not in name):
                 # Compiled SQL holds ephemeral models inline, and so reads what they read.
@@ -43,7 +44,8 @@ class Definition:
             table.kind = unit.kind if unit.kind != "script" else "table" if any(f.target for f in flows) else "query"
             table.place = self._place(flows[0] if flows else None)
         if unit.kind == "seed" and not unit.facts:
-            header = next(csv.reader([self._tree.text(unit.path).partition("\n")[0][:100_000]]), [])
+            first_line = self._tree.text(unit.path).partition("\n")[0][:100_000]
+            header = next(csv.reader([first_line], delimiter=delimiter_of(first_line)), [])
             table.values, table.has_all_columns = {name.strip().lower(): [] for name in header}, bool(header)
         for flow in flows:
             add_flow(table, flow, self._columns, [self._key(n) for n in flow.passes if STAND_IN not in n], known)
@@ -95,6 +97,6 @@ class Definition:
         unit, rendered = self._unit, self._rendered
         if unit.kind == "script":
             return "sources" if problem in rendered.problems and rendered.sql else "tables"
-        if not (rendered.sql or unit.facts or unit.path.endswith(".py")):
+        if not (rendered.sql or unit.facts or (unit.path.endswith(".py") and rendered.refs)):
             return "tables"
         return "sources" if re.search(r"\bname\b", problem) or not rendered.refs else "columns"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from citewell.lineage.model import Table, Unresolved, bare_name, last_part, may_be_same
+from citewell.lineage.naming import Naming
 from citewell.lineage.tree import Tree
 
 _ANY_NAME = re.compile(r"\w[\w-]*(?:\.[\w-]+)*")
@@ -34,8 +35,14 @@ def with_suspects(unresolved: Sequence[Unresolved], tables: Mapping[str, Table],
         yield item
 
 
-def unjoined(doubts: Mapping[str, Sequence[str]], tables: Mapping[str, Table]) -> Iterator[Unresolved]:
-    for key, others in list(doubts.items()):
+def unjoined(naming: Naming, tables: Mapping[str, Table]) -> Iterator[Unresolved]:
+    for key, spellings in list(naming.spellings.items()):
+        if key in tables and not all(may_be_same(max(spellings, key=len), other) for other in spellings):
+            reason = (
+                f"{' and '.join(sorted(spellings))} were all taken for {tables[key].name}; they may be several tables."
+            )
+            yield Unresolved(key, tables[key].place.path, reason, "sources")
+    for key, others in list(naming.doubts.items()):
         if key in tables:
             names = " or ".join(tables[other].name if other in tables else bare_name(other) for other in others)
             reason = f"{tables[key].name} may be the same table as {names}; they were not joined."

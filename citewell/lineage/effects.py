@@ -22,6 +22,11 @@ from citewell.lineage.tree import Unit
 _SAME = Difference("same", (), False, frozenset(), frozenset(), False)
 _NATURES = ("same", "formatting", "comments", "rename", "logic", "unknown")  # each outweighs those before it
 _ONLY_DESCRIBES = frozenset({"meta", "docs", "description", "persist_docs", "grants", "group", "access", "labels"})
+_WORD = re.compile(r"\d+\.\d+|\w+")
+# These say when, where and how fast a model is built, and leave its rows alone.
+_ONLY_RUNS = frozenset(
+    {"tags", "snowflake_warehouse", "cluster_by", "sort", "dist", "indexes", "query_tag", "transient"}
+)
 _MOST_TOKENS = 4000
 _CONFIG_CALL = re.compile(r"\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
 
@@ -64,13 +69,17 @@ class Comparison:
     def _effect(self, key: str, unit: Unit) -> Effect | None:
         own = self._changed.get(unit.path)
         shared = [self._changed[p] for p in sorted(self._after.tree.rendered(unit).macro_files) if p in self._changed]
-        project = [c for c in self._changed.values() if file_name(c.path) == PROJECT_FILE and unit.project.folder]
+        described_in = {side.tree.properties.get(unit.key, ("",))[0] for side in (self._before, self._after)}
+        project = [
+            change
+            for change in self._changed.values()
+            if change.path in described_in or (file_name(change.path) == PROJECT_FILE and unit.project.folder)
+        ]
         if not (own or shared or project):
             return None
         old = self._old_unit(unit, own)
         if old is None:
-            words = "added the script that builds it" if unit.kind == "script" else f"added the {unit.kind}"
-            return Effect(self._landing, key, unit.path, _whole(words), [own]) if own else None
+            return Effect(self._landing, key, unit.path, self._of_new_file(key, unit), [own]) if own else None
         macros = self._edited_macros(unit, shared)
         difference = _combined(self._in_sql(key, old, unit, own, macros), self._in_settings(old, unit))
         if old.path != unit.path:
@@ -80,9 +89,20 @@ class Comparison:
             difference = replace(_SAME, nature="formatting")
         if difference.nature == "same" or (not own and difference.nature in ("formatting", "comments")):
             return None
-        through = f"the macro {', '.join(macros)}" if macros else "" if own else PROJECT_FILE
+        through = f"the macro {', '.join(macros)}" if macros else "" if own else file_name((project or shared)[0].path)
         files = [*([own] if own else []), *(shared if macros else ())] or project or shared
         return Effect(self._landing, key, unit.path, difference, files, through)
+
+    def _of_new_file(self, key: str, unit: Unit) -> Difference:
+        if unit.kind != "script" or not (earlier := self._before.units_of(key)):
+            return _whole("added the script that builds it" if unit.kind == "script" else f"added the {unit.kind}")
+        flows = self._after.tree.traced(unit).flows
+        verbs = {f.verb: f.target for f in flows if f.target and self._after.of_relation(f.target) == key}
+        if "create" not in verbs:
+            return _whole(f"added {file_name(unit.path)}, which runs {' and '.join(verbs) or 'a statement'} on it")
+        # A migration that creates it anew takes the place of the last one that did.
+        was, now = self._before.tree.rendered(earlier[-1]).sql, self._after.tree.rendered(unit).sql
+        return compare(was, now, self._after.tree.dialect_of(unit), target=verbs["create"])
 
     def _old_unit(self, unit: Unit, own: FileChange | None) -> Unit | None:
         path = own.old_path if own else unit.path
@@ -131,7 +151,7 @@ class Comparison:
         told = tuple(edit for edit in difference.edits if not _quotes_a_stand_in(edit, written))
         if is_unseen or told != difference.edits:
             edit = Edit(
-                f"changed template code{_first_edit(old_text, new_text)} in a way that only a run would show", "other"
+                f"changed template code{first_edit(old_text, new_text)} in a way that only a run would show", "other"
             )
             nature = difference.nature if told else "unknown"
             return replace(difference, nature=nature, edits=(*told, edit), any_column=True)
@@ -143,7 +163,7 @@ class Comparison:
         new_names = {unit.path: unit.name for unit in self._after.tree.nodes.values()} if paths else {}
         renamed = {}
         for placeholder, ref in self._before.tree.rendered(old).relations.items():
-            unit = self._before.tree.nodes.get(self._before.of_ref(ref, old.path))
+            unit = self._before.tree.nodes.get(self._before.of_ref(ref, old.project))
             if unit and (name := new_names.get(paths.get(unit.path, ""))) and name != unit.name:
                 renamed[placeholder] = f"{placeholder.rpartition('.')[0]}.{name}"
         return renamed
@@ -152,7 +172,11 @@ class Comparison:
         was, now = self._before.tree.config_of(old), self._after.tree.config_of(new)
         names = [n for n in {**was, **now} if n not in _ONLY_DESCRIBES and _setting(was, n) != _setting(now, n)]
         edits = [Edit(f"changed the setting {n} from {_setting(was, n)} to {_setting(now, n)}", "other") for n in names]
-        return replace(_SAME, nature="logic", edits=tuple(edits), any_column=True) if edits else _SAME
+        return (
+            replace(_SAME, nature="logic", edits=tuple(edits), any_column=not _ONLY_RUNS.issuperset(names))
+            if edits
+            else _SAME
+        )
 
 
 def _quotes_a_stand_in(edit: Edit, written: str) -> bool:
@@ -160,11 +184,11 @@ def _quotes_a_stand_in(edit: Edit, written: str) -> bool:
     return STAND_IN in edit.text or any(year not in written for year in re.findall(r"(?<![\d.])20\d\d", edit.text))
 
 
-def _first_edit(old_text: str, new_text: str) -> str:
-    old, new = (re.findall(r"\w+|[^\w\s]", _CONFIG_CALL.sub("", text)) for text in (old_text, new_text))
+def first_edit(old_text: str, new_text: str) -> str:
+    old, new = (re.findall(rf"{_WORD.pattern}|[^\w\s]", _CONFIG_CALL.sub("", text)) for text in (old_text, new_text))
     steps = SequenceMatcher(None, old, new).get_opcodes() if len(old) + len(new) < _MOST_TOKENS else []
     for step, a, b, c, d in steps:
-        was, now = (", ".join(filter(str.isidentifier, words[:12])) for words in (old[a:b], new[c:d]))
+        was, now = (", ".join(filter(_WORD.fullmatch, words[:12])) for words in (old[a:b], new[c:d]))
         if step != "equal" and (was or now):
             return f" ({f'{was} to {now}' if was and now else f'added {now}' if now else f'removed {was}'})"
     return ""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 
 from citewell.core.errors import one_line
@@ -11,9 +12,11 @@ from citewell.core.periods import spelled
 from citewell.core.report import Aspect, Impact, Measure, Point, Report
 from citewell.lineage.cards import downstream_sentence, incomplete, unresolved_around
 from citewell.lineage.citing import counted, hit_at, listed, table_id, term_id
-from citewell.lineage.investigation import Findings, Question, Reach, Suspect
+from citewell.lineage.git_log import is_behind
+from citewell.lineage.investigation import Findings, Question
 from citewell.lineage.model import Lineage, Run
-from citewell.lineage.paths import file_name
+from citewell.lineage.paths import file_name, is_under
+from citewell.lineage.ranking import Reach, Suspect
 from citewell.lineage.retelling import Retelling, day_and_time
 from citewell.lineage.timeline import DEEPEN, Timeline
 from citewell.lineage.walk import hops_from
@@ -38,7 +41,9 @@ class Explanation:
 
     def report(self) -> Report:
         findings, told = self.findings, list(self._told())
-        unreaching = [suspect for suspect in findings.ruled_out if findings.causes and not suspect.is_cosmetic]
+        unreaching = [
+            suspect for suspect in findings.ruled_out if findings.causes and not (suspect.is_cosmetic or suspect.undone)
+        ]
         offered = [*findings.causes, *unreaching]
         cause = self._cause.key if self._cause else None
         impact = hops_from(self.today, [cause], "downstream") if cause else {}
@@ -86,6 +91,7 @@ class Explanation:
 
     def _likeliest(self, suspect: Suspect, cause: Retelling) -> Iterator[_Told]:
         lead = "The main change" if self.question.period.kind == "between" else "The likeliest cause"
+        lead = "The nearest change, though it alters no existing rows or values," if suspect.is_harmless else lead
         distance = f" ({counted(suspect.hops, 'hop')} upstream)" * bool(suspect.hops)
         timing = "after the date asked about" if suspect.days_before < 0 else "at that time"
         text = (
@@ -116,11 +122,15 @@ class Explanation:
             suspect, retold = group[0]
             files = list(dict.fromkeys(file for each, _ in group for file in each.effect.files))
             tables = listed((each.name for _, each in group), 4)
-            cannot = f", which cannot reach {self._asked}" * (aspect == "ruled_out" and not suspect.is_cosmetic)
+            did, difference = retold.summary, suspect.effect.difference
+            if suspect.undone:
+                did += f", but {suspect.undone}"
+            elif aspect == "ruled_out" and not suspect.is_cosmetic:
+                edited = listed(sorted(difference.columns | difference.added), 4)
+                did = f"changed only {edited}" if edited and len(difference.edits) > 1 else did
+                did += f", which cannot reach {self._asked}"
             count = f" ({number} of {len(alike)})" * (len(alike) > most)
-            text = (
-                f"{label}{count}: commit {retold.commit.hash[:8]} to {tables} ({retold.time}) {retold.summary}{cannot}."
-            )
+            text = f"{label}{count}: commit {retold.commit.hash[:8]} to {tables} ({retold.time}) {did}."
             whole = replace(retold, effect=replace(retold.effect, files=files))
             yield aspect, whole.evidence(f"{text}\n\n{retold.landing_sentence}"), text
 
@@ -145,10 +155,15 @@ class Explanation:
             return f"{asked} was not on the main branch {window}, so no code change of those days explains it."
         above = counted(max(0, len(findings.upstream) - len(dict(self.question.subject.targets))), "table")
         others = f" {counted(findings.unrelated, 'commit')} of those days changed only other things."
+        tops = [r for r in self.timeline.repositories if any(is_under(path, r.checkout.top) for path in self._files)]
+        latest = max(repository.commits[-1].time for repository in tops)
+        known = f" The latest commit ingested is of {day_and_time(latest, self.question.now)}." * (
+            latest < findings.end
+        )
         return (
             f"No code change that can affect {asked} reached the main branch {window}, in its own logic or in the "
-            f"{above} upstream.{others * bool(findings.unrelated)} A cause outside the code, such as the data itself, "
-            "was not ruled out."
+            f"{above} upstream.{others * bool(findings.unrelated)}{known} "
+            "A cause outside the code, such as the data itself, was not ruled out."
         )
 
     def _measure(self) -> Measure | None:
@@ -158,13 +173,17 @@ class Explanation:
         if len(subject.targets) < len(subject.term.columns) and metric.table not in dict(subject.targets):
             return None  # its column in another table was asked about
         table = self.today.tables.get(metric.table)
-        landed = self._cause.day if self._cause and period.kind == "between" else ""
+        day = period.first
+        if period.first < period.last:  # of several days, the one on which the change would first show
+            if not self._cause:
+                return None
+            day = min(max(day, date.fromisoformat(self._cause.day) + timedelta(1)), period.last)
         return Measure(
             name=subject.term.name,
             table=table.relation if table else metric.table,
             measure=metric.expression,
             time_column=metric.time_column,
-            date=max(landed, period.first.isoformat()),
+            date=day.isoformat(),
             condition=metric.condition,
         )
 
@@ -174,6 +193,13 @@ class Explanation:
             yield f"No git history was ingested for {self._asked}. Ingest a checkout of its repository."
         elif untracked := [file_name(path) for path in self._files if path in self.timeline.without_history]:
             yield f"These files upstream have no git history, so their changes are unknown: {listed(untracked, 5)}."
+        for repository in self.timeline.repositories:
+            if any(is_under(path, repository.checkout.top) for path in self._files) and is_behind(
+                repository, self.findings.end
+            ):
+                yield f"{repository.checkout.top} has commits of those days that were not ingested. Ingest it again."
+        if others := self.question.subject.others:
+            yield f"Only {self._asked} was examined. Ask separately about {listed(others)}."
         if unexamined := self.findings.unexamined:
             yield f"{counted(unexamined, 'commit')} further from the date went unexamined. Name a shorter period."
         yield from incomplete(self.findings.unresolved, "The search upstream")
@@ -205,7 +231,7 @@ class Explanation:
     @cached_property
     def _cut(self) -> Sequence[str]:
         tops = (repository.checkout.top for repository in self.timeline.cut_after(self.findings.start))
-        return [top for top in tops if any(path.startswith(top) for path in self._files)]
+        return [top for top in tops if any(is_under(path, top) for path in self._files)]
 
 
 def _run_hit(run: Run, text: str) -> Hit:

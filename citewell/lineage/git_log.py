@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from citewell.core.history import Checkout, Commit, FileChange
+from citewell.core.history import Checkout, Commit, FileChange, Repository
 from citewell.core.names import TICKET_KEY
-from citewell.lineage.git import Git
+from citewell.lineage.git import Git, GitError
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 _REMOTE = re.compile(
@@ -56,6 +56,19 @@ def continues(git: Git, old: Checkout, new: Checkout) -> bool:
     return old.tip == new.tip or bool(added and added.split("\n")[-1].split()[1:2] == [old.tip])
 
 
+def is_behind(repository: Repository, until: datetime) -> bool:
+    """Whether the checkout, if it is still here, has commits up to that time that were not read."""
+    checkout, git = repository.checkout, Git(repository.checkout.top)
+    try:
+        found = _main_branch(git) if repository.commits[-1].time <= until and os.path.exists(checkout.top) else None
+        span = (
+            ("--first-parent", "-1", f"--until={until.isoformat()}", found[1], "--not", checkout.tip) if found else ()
+        )
+        return bool(span and git.ask("rev-list", *span, "--", *checkout.patterns))
+    except GitError:
+        return False
+
+
 def read_commits(git: Git, checkout: Checkout, after: str | None) -> list[Commit]:
     """Oldest first, and only those that touch the checkout's patterns. Renames appear as a removal and an addition."""
     span = [checkout.tip, *(["--not", after] if after else [])]
@@ -83,7 +96,9 @@ def _main_branch(git: Git) -> tuple[str, str] | None:
             # A checkout of an older commit is read as it stood then.
             if head and not current and any(git.ask("merge-base", head, tip) == head for tip in tips):
                 return name, head
-            return name, tips[0]
+            # From another branch, the local one may not have been pulled for long.
+            is_behind = current != name and git.ask("merge-base", tips[0], tips[-1]) == tips[0]
+            return name, tips[-1 if is_behind else 0]
     return (current or "HEAD", head) if head else None
 
 

@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from citewell.core.decoding import NotTextError, decode
+from citewell.core.errors import CitewellError
 from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
 from citewell.lineage.declared.reading import kind_of
 from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
@@ -44,13 +44,8 @@ class Intake:
         in_project = any(os.path.exists(folder / PROJECT_FILE) for folder in path.parents)
         fingerprint = f"{fingerprint}:{in_project:d}"
         if self._held.get(name, ("", ""))[0] != fingerprint:
-            limit = _LARGEST_ARTIFACT if _ARTIFACT.search(path.name) and ".json" in ending else _LARGEST_FILE
-            text = data = None
-            if path.stat().st_size <= limit and (in_project or not ending.endswith(".py")):
-                with suppress(NotTextError):
-                    text = decode(data := read(limit))
-            version = _blob_id(data) if data is not None and text and self._bears(name, text, in_project) else ""
-            self._writer.put_file(name, fingerprint, version, text or "")
+            version, text = self._read(path, in_project, read)
+            self._writer.put_file(name, fingerprint, version, text)
             self._held[name] = (fingerprint, version)
         self._offered.add(name)
         return bool(self._held[name][1])
@@ -109,10 +104,25 @@ class Intake:
         files = [change for change in commit.files if not self._is_private(change.path, "")]
         return replace(commit, files=with_renames(files, self._store.text))
 
+    def _read(self, path: Path, in_project: bool, read: Callable[[int], bytes]) -> tuple[str, str | None]:
+        """Its version, if it bears on lineage, and its text. SQL that cannot be kept still counts, as unresolved."""
+        name = path.name.lower()
+        is_artifact = bool(_ARTIFACT.search(name)) and ".json" in name
+        if name.endswith(".py") and not in_project:
+            return "", None
+        try:
+            text = decode(data := read(_LARGEST_ARTIFACT if is_artifact else _LARGEST_FILE))
+        except CitewellError:
+            if name.startswith(("manifest.json", "catalog.json")):
+                raise
+            text = None
+        if text is None or self._is_private(str(path), text):
+            is_code = name.endswith(SQL_ENDINGS) or (in_project and name.endswith(".csv"))
+            return _blob_id(b"not kept: %s" % bytes(path)) * is_code, None
+        return (_blob_id(data), text) if text.strip() and self._bears(str(path), text, in_project) else ("", None)
+
     def _bears(self, path: str, text: str, in_project: bool) -> bool:
         name = path.lower()
-        if self._is_private(path, text):
-            return False
         if name.endswith(".py"):
             return bool(_PYTHON_MODEL.search(text))
         is_seed = in_project and name.endswith(".csv")
@@ -133,7 +143,11 @@ def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[
     projects = [os.path.dirname(path) for path in files if path.endswith(os.sep + PROJECT_FILE)]
     covered = [
         *((folder, (*SQL_ENDINGS, PROJECT_FILE)) for folder in folders),
-        *((folder, (".yml", ".yaml", ".csv")) for folder in projects if any(is_under(folder, f) for f in folders)),
+        *(
+            (folder, (".yml", ".yaml", ".csv", "models/**/*.py"))
+            for folder in projects
+            if any(is_under(folder, f) for f in folders)
+        ),
     ]
     others = [
         path

@@ -1,46 +1,23 @@
 """Finds the commits that could have changed a metric at a given time, and ranks them by what they did."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from enum import IntEnum
 from functools import lru_cache
 
+from citewell.core.movement import direction_of
 from citewell.core.periods import Period
 from citewell.lineage.assembly import Assembly
-from citewell.lineage.effects import Comparison, Effect
+from citewell.lineage.effects import Comparison
+from citewell.lineage.indirect import Indirect
 from citewell.lineage.model import Column, Lineage, Unresolved
-from citewell.lineage.paths import PROJECT_FILE, file_name
+from citewell.lineage.paths import PROJECT_FILE, file_name, is_under
+from citewell.lineage.ranking import SOON_DAYS, Suspect, ranked, reach_of, with_reverts
 from citewell.lineage.timeline import Landing, Timeline
 from citewell.lineage.vocabulary import Subject
 from citewell.lineage.walk import ROWS, hops_from, used_by, value_origins
 
-_SOON_DAYS = 3  # a change merged on Friday shows on Monday
 _MOST_COMMITS = 150
-_DOWN = re.compile(r"\b(?:drop|fell|fall|down|low|dip|declin|decreas|shr[aiu]nk|plummet|tank|halve)", re.IGNORECASE)
-_UP = re.compile(r"\b(?:r[oi]se|up|high|jump|spik|increas|gr[eo]w|surg|doubl)", re.IGNORECASE)
-_WEIGHTS = {"filter": 4, "join": 4, "source": 4, "grouping": 4, "value": 3.5, "statement": 3, "removed_column": 2}
-
-
-class Reach(IntEnum):
-    NO = 0
-    MAYBE = 1  # the columns between could not all be traced
-    INDIRECTLY = 2  # through a filter or a join
-    YES = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Suspect:
-    effect: Effect
-    hops: int
-    reach: Reach
-    days_before: int  # negative if it landed after the period
-
-    @property
-    def is_cosmetic(self) -> bool:
-        difference = self.effect.difference
-        return difference.nature not in ("logic", "unknown") and not difference.columns
 
 
 @dataclass(frozen=True)
@@ -73,27 +50,35 @@ class Investigation:
         self._targets = question.subject.targets
         self._asks_column = any(column for _, column in self._targets)
         self._now = question.now
+        term = question.subject.term
+        self._term_paths = set(timeline.paths_of(term.place.path) if term and term.metric else ())
         self._assembly = lru_cache(maxsize=4)(self._assemble)
 
     def run(self, lookback_days: int) -> Findings:
         period, zone = self._question.period, self._now.tzinfo
-        first = period.first - timedelta(lookback_days if period.kind != "between" else min(lookback_days, _SOON_DAYS))
-        last = min(period.last + timedelta(_SOON_DAYS * (period.kind == "around")), self._now.date())
+        first = period.first - timedelta(lookback_days if period.kind != "between" else min(lookback_days, SOON_DAYS))
+        last = min(period.last + timedelta(SOON_DAYS * (period.kind == "around")), self._now.date())
         start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
         landings = [landing for landing in self._timeline.landings() if self._is_within(landing, first, last)]
         latest = max([min(end, self._now), *(landing.commit.time for landing in landings)])
         states = [Assembly(self._timeline.at(moment), self._timeline.memo) for moment in (latest, start)]
         upstream = [state.upstream_of(key for key, _ in self._targets_in(state)) for state in states]
         paths = {path for state, keys in zip(states, upstream, strict=True) for path in _paths_behind(state, keys)}
-        touching = [landing for landing in landings if _touches(landing, paths)]
+        landings = [
+            each
+            for each in landings
+            if any(is_under(path, each.repository.checkout.top) for path in paths | self._term_paths)
+        ]
+        touching = [landing for landing in landings if self._touches(landing, paths | self._term_paths)]
         touching.sort(key=lambda landing: abs(self._days_before(landing)))
         examined = sorted(touching[:_MOST_COMMITS], key=lambda landing: landing.position)
-        suspects = [suspect for landing in examined for suspect in self._suspects(landing)]
-        direction = bool(_UP.search(self._question.text)) - bool(_DOWN.search(self._question.text))
-        suspects.sort(key=lambda suspect: _rank(suspect, self._asks_column, direction), reverse=True)
-        leads = [s for s in suspects if not s.is_cosmetic and (s.reach or not self._asks_column)]
+        suspects = with_reverts([suspect for landing in examined for suspect in self._suspects(landing)])
+        suspects = ranked(suspects, self._asks_column, direction_of(self._question.text))
+        leads = [s for s in suspects if not (s.is_cosmetic or s.undone) and (s.reach or not self._asks_column)]
         unassessed = [s for s in leads[1:] if s.effect.difference.nature == "unknown"]
         unexamined = len(touching) - len(examined)
+        # A macro that is not here, or is hidden from the reader, may have changed unseen.
+        doubts = states[0].lineage(upstream[0], with_columns=False).unresolved
         return Findings(
             start,
             end,
@@ -105,10 +90,15 @@ class Investigation:
             unexamined,
             [
                 item
-                for item in states[0].lineage(upstream[0], with_columns=False).unresolved
-                if item.hides == "tables" or item.suspects
+                for item in doubts
+                if item.hides == "tables" or item.suspects or (not leads and "macro" in item.reason)
             ],
         )
+
+    def _touches(self, landing: Landing, paths: set[str]) -> bool:
+        changes = landing.commit.files
+        is_direct = any(c.path in paths or c.old_path in paths or file_name(c.path) == PROJECT_FILE for c in changes)
+        return is_direct or Indirect(landing, self._timeline.memo).has_any()
 
     def _is_within(self, landing: Landing, first: date, last: date) -> bool:
         """A commit's day differs between the asker's zone, the author's and UTC. Any of them will do."""
@@ -144,8 +134,14 @@ class Investigation:
         before, after = self._assembly(top, landing.position), self._assembly(top, landing.position + 1)
         targets = self._targets_in(after) or self._targets_in(before)
         keys = after.upstream_of(key for key, _ in targets)
-        comparison = Comparison(landing, before, after)
-        if not (effects := [effect for key in keys for effect in comparison.effects_on(key)]):
+        comparison, indirect = Comparison(landing, before, after), Indirect(landing, self._timeline.memo)
+        effects = [effect for key in keys for effect in comparison.effects_on(key)]
+        units = [(key, unit) for key in keys for unit in after.naming.units_of(key) if not unit.facts]
+        effects += [effect for key, unit in units for effect in indirect.effects_on(key, unit, after.tree)]
+        if (term := self._question.subject.term) and targets:
+            built_by = next((unit.path for key, unit in units if key == targets[0][0]), term.place.path)
+            effects += indirect.redefinition(term.name, self._term_paths, targets[0][0], built_by)
+        if not effects:
             return
         # Tracing columns is the slow part, and a change of rows reaches a whole table anyway.
         with_columns = self._asks_column or any(e.difference.edits and not e.difference.rows for e in effects)
@@ -155,7 +151,7 @@ class Investigation:
         direct = value_origins(lineage, columns) if with_columns else set()
         used = used_by(lineage, columns or [(key, ROWS) for key, _ in targets]) if with_columns else set()
         for effect in effects:
-            reach = _reach(effect, lineage, direct, used, is_target=(effect.key, "") in targets)
+            reach = reach_of(effect, lineage, direct, used, is_target=(effect.key, "") in targets)
             yield Suspect(effect, hops.get(effect.key, 0), reach, self._days_before(landing))
 
 
@@ -163,40 +159,7 @@ def _paths_behind(state: Assembly, keys: Sequence[str]) -> Iterator[str]:
     for key in keys:
         for unit in state.naming.units_of(key):
             yield from (unit.path, *state.tree.rendered(unit).macro_files)
+        if described := state.tree.properties.get(key):
+            yield described[0]
         if source := state.naming.sources.get(key):
             yield source.path
-
-
-def _touches(landing: Landing, paths: set[str]) -> bool:
-    changes = landing.commit.files
-    return any(c.path in paths or c.old_path in paths or file_name(c.path) == PROJECT_FILE for c in changes)
-
-
-def _reach(effect: Effect, lineage: Lineage, direct: set[Column], used: set[Column], is_target: bool) -> Reach:
-    difference = effect.difference
-    edited = {(effect.key, name) for name in (*difference.columns, *difference.added)}
-    if is_target or edited & direct:
-        return Reach.YES
-    if difference.rows or difference.any_column:
-        is_only_joined = all(key != effect.key for key, _ in direct) and len({key for key, _ in direct}) > 1
-        return Reach.INDIRECTLY if is_only_joined else Reach.YES
-    if edited & used:
-        return Reach.INDIRECTLY
-    between = hops_from(lineage, [effect.key], "downstream")
-    return Reach.MAYBE if edited and any(item.table in between for item in lineage.unresolved) else Reach.NO
-
-
-def _rank(suspect: Suspect, asks_column: bool, direction: int) -> tuple[float, ...]:
-    """A change of the last few days counts before an older one; among those, what it did counts before when."""
-    difference = suspect.effect.difference
-    weight = max((_WEIGHTS.get(edit.kind, 1) for edit in difference.edits), default=0)
-    if not (difference.rows or difference.columns):
-        weight = min(weight, 1)
-    for verb, pushes in (("added filter", -1), ("removed filter", 1)):
-        if any(edit.text.startswith(verb) for edit in difference.edits):
-            weight += 0.75 * pushes * direction
-    days = suspect.days_before
-    nearness = 2 if -1 <= days <= _SOON_DAYS else int(days > 0)
-    traced = min(suspect.reach, Reach.INDIRECTLY) if asks_column else 0
-    when = suspect.effect.landing.commit.time.timestamp()
-    return traced, nearness, weight + 1.5 * suspect.reach - (days < 0) - max(0, abs(days) - 1) / 2, when, -suspect.hops

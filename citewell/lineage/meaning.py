@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from citewell.lineage.declarations import TableFacts, TermFacts
+from citewell.lineage.declarations import ExposureFacts, TableFacts, TermFacts
 from citewell.lineage.model import (
     Column,
     Exposure,
@@ -21,7 +21,7 @@ from citewell.lineage.model import (
     node_key,
 )
 from citewell.lineage.naming import Naming
-from citewell.lineage.paths import PROJECT_FILE
+from citewell.lineage.paths import PROJECT_FILE, short_path
 from citewell.lineage.tree import Unit
 
 _DOC = re.compile(r"\{\{-?\s*doc\(\s*(?:[\"'][\w-]+[\"']\s*,\s*)?[\"']([\w-]+)[\"']\s*\)\s*-?\}\}")
@@ -49,14 +49,21 @@ class Meaning:
             if isinstance(meta, Mapping) and isinstance(meta.get("owner"), str):
                 table.owner = table.owner or meta["owner"]
 
-    def exposures(self) -> list[Exposure]:
+    def exposures(self, terms: Sequence[Term] = ()) -> list[Exposure]:
+        """One that shows a metric reads the metric's tables."""
+        tables = {n.lower(): (*t.tables, *dict(t.columns)) for t in reversed(terms) for n in (t.name, *t.synonyms)}
+
+        def reads(path: str, facts: ExposureFacts) -> Iterator[str]:
+            yield from (self._naming.of_ref(ref, self._tree.project_of(path)) for ref in facts.reads)
+            yield from (key for metric in facts.metrics for key in tables.get(metric, ()))
+
         found = {
             facts.name: Exposure(
                 facts.name,
                 facts.label or facts.name,
                 facts.kind,
                 facts.owner,
-                tuple(dict.fromkeys(self._naming.of_ref(ref, path) for ref in facts.reads)),
+                tuple(dict.fromkeys(reads(path, facts))),
                 Place(path, facts.lines),
             )
             for path, declared in self._tree.declared.items()
@@ -82,6 +89,9 @@ class Meaning:
         for project in self._tree.projects.values():
             if project.problem:
                 yield Unresolved("", f"{project.folder}/{PROJECT_FILE}", project.problem, "tables")
+        for key, (first, *others) in self._tree.node_files.items():
+            reason = f"Several files define {first.name}; only {short_path(first.path)} was read."
+            yield from (Unresolved(key, other.path, reason, "tables") for other in others)
         for path, declared in self._tree.declared.items():
             is_json = ".json" in path.lower() or ".ndjson" in path.lower()
             yield from (
@@ -93,7 +103,7 @@ class Meaning:
         finder, terms, unmatched = _Targets(tables), [], []
         for path, declared in self._tree.declared.items():
             for facts in declared.terms:
-                found = {target: finder.find(target, self._tree.project_of(path).name) for target in facts.targets}
+                found = {target: finder.find(target, self._tree.project_of(path).key) for target in facts.targets}
                 targets = [target for matches in found.values() for target in matches]
                 targets += [
                     t for name in (facts.name, *facts.synonyms) if name in declared.docs for t in self._documented[name]
@@ -118,7 +128,7 @@ class Meaning:
         metric = None
         if measure := facts.measure:
             named = [
-                key for key, column in finder.find(measure.table.name, self._tree.project_of(path).name) if not column
+                key for key, column in finder.find(measure.table.name, self._tree.project_of(path).key) if not column
             ]
             key = named[0] if len(named) == 1 else measure.table.name
             metric = Metric(key, measure.expression, measure.time_column, measure.condition)
@@ -144,9 +154,12 @@ class Meaning:
         found = defaultdict(list)
         for path, declared in self._tree.declared.items():
             for facts in declared.tables:
-                found[facts.ref.name if facts.ref.kind == "source" else self._naming.of_ref(facts.ref, path)].append(
-                    facts
+                project, naming = self._tree.project_of(path), self._naming
+                is_source = facts.ref.kind == "source"
+                key = (
+                    naming.refs.source_key(facts.ref.name, project) if is_source else naming.of_ref(facts.ref, project)
                 )
+                found[key].append(facts)
         return found
 
     @cached_property

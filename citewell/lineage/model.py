@@ -132,6 +132,7 @@ class Lineage:
     terms: Sequence[Term] = ()
     runs: Sequence[Run] = ()
     unresolved: Sequence[Unresolved] = ()
+    failure: str = ""  # why nothing could be worked out
 
     @cached_property
     def children(self) -> Mapping[str, Sequence[str]]:

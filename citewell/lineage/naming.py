@@ -1,25 +1,24 @@
 """Decides which table a name means, since one table is spelled in several ways and several tables in one."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
-from citewell.lineage.declarations import Ref, TableFacts
-from citewell.lineage.model import bare_name, last_part, may_be_same, node_key
+from citewell.lineage.declarations import Ref
+from citewell.lineage.model import bare_name, last_part, may_be_same
+from citewell.lineage.paths import PROJECT_FILE
+from citewell.lineage.projects import Project
+from citewell.lineage.refs import Refs, Source
 from citewell.lineage.tree import Tree, Unit
 
 # Schemas that data is loaded into, whose tables are seldom what a bare name of the same spelling builds.
-_LANDING = re.compile(r"(?:^|[._])(?:raw|src|sources?|landing|bronze|ext|external)[._]")
-_WRITES = re.compile(r"\b(?:create|insert|merge|update|delete|into|alter|replace|upsert)\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Source:
-    path: str
-    facts: TableFacts
-    relation: str
+_LANDING = re.compile(r"(?:^|\.)(?:raw\w*|src|sources?|landing|bronze|ext|external)\.")
+_ALIAS = re.compile(r"\balias\W*[=:]")
+_WRITES = re.compile(
+    r"\b(?:create|insert|merge|update|delete|into|alter|replace|upsert|truncate|copy|load)\b", re.IGNORECASE
+)
 
 
 class Naming:
@@ -27,6 +26,8 @@ class Naming:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self.refs = Refs(tree)
+        self.spellings: dict[str, set[str]] = defaultdict(set)  # the fuller names that were taken to mean a table
         self.doubts: dict[str, list[str]] = {}  # a table, and others that it may be the same as
         self.of_relation = cache(self._of_relation)
         self.relation_of = cache(self._relation_of)
@@ -35,43 +36,24 @@ class Naming:
         self._built_as = cache(self._find_built_as)
         self._raw_reads = cache(self._find_raw_reads)
 
-    @cached_property
+    @property
     def sources(self) -> Mapping[str, Source]:
-        found: dict[str, Source] = {}
-        for path, declared in self.tree.declared.items():
-            for facts in declared.tables:
-                if facts.ref.kind == "source" and not (facts.has_all_columns and facts.ref.name in found):
-                    parts = re.findall(r"(?:\{\{.*?\}\}|\{%.*%\}|[^.])+", facts.relation, re.DOTALL)
-                    values = [self.tree.value_in(self.tree.project_of(path), part) for part in parts]
-                    known = values[max((i + 1 for i, value in enumerate(values) if not value), default=0) :]
-                    found[facts.ref.name] = Source(path, facts, ".".join(known) or facts.ref.name)
-        return found
+        return self.refs.sources
 
-    def of_ref(self, ref: Ref, path: str, project: str | None = None) -> str:
-        """The key for a name in the file at `path`."""
-        project = self.tree.project_of(path).name if project is None else project
+    def of_ref(self, ref: Ref, project: Project) -> str:
         if ref.kind == "relation":
             return self.of_relation(ref.name)
         if ref.kind == "source":
-            return self._of_source(ref.name, project)
-        own = node_key(ref.project or project, ref.name)
-        for key in (own, *self._versions(own)):
-            if key in self.tree.nodes:
-                return key
-        elsewhere = self._nodes_named.get(ref.name, ())
-        if len(elsewhere) == 1 and (not ref.project or not elsewhere[0].project.name):
-            return elsewhere[0].key
-        if not project and any(unit.key == ref.name for unit in self.tree.scripts):
-            return ref.name  # a model with no ref() of its own, ingested without its project file
-        return own
+            return self._of_source(self.refs.source_key(ref.name, project), project.key)
+        return self.refs.model_key(ref, project)
 
     def of_read(self, unit: Unit, name: str) -> str:
         """The key for a table that a unit's SQL reads."""
         rendered = self.tree.rendered(unit)
         if ref := rendered.relations.get(name):
-            return self.of_ref(ref, unit.path, unit.project.name)
+            return self.of_ref(ref, unit.project)
         if unit.facts:
-            parents = (self.of_ref(ref, unit.path, unit.project.name) for ref in rendered.refs)
+            parents = (self.of_ref(ref, unit.project) for ref in rendered.refs)
             return next((key for key in (unit.key, *parents) if self.relation_of(key) == name), self.of_relation(name))
         return self.of_relation(name)
 
@@ -113,44 +95,53 @@ class Naming:
             for unit in self._built_as(last_part(source.relation))
             if self._shared(unit.key, source.relation) > 1 and not self._leads_to(source.relation, unit)
         ]
-        if len(fits) == 1 and self.tree.nodes[fits[0]].project.name != project:
+        if len(fits) == 1 and self.tree.nodes[fits[0]].project.key != project:
             return fits[0]
         if fits:
             self.doubts[name] = fits
         return name
 
     def _of_relation(self, name: str) -> str:
+        declared, near_misses = self._declared_as(name)
+        written, unsure = self._written_as(name)
+        if len(found := declared or written) == 1:
+            if name.count(".") > self.relation_of(found[0]).count("."):
+                self.spellings[found[0]].add(name)
+            return found[0]
+        is_written = any(spelling == name for spelling, _ in self._writers(last_part(name)))
+        if not is_written and (doubted := found or near_misses or unsure):
+            self.doubts[name] = doubted
+        return name
+
+    def _declared_as(self, name: str) -> tuple[list[str], list[str]]:
+        """The dbt nodes or the source that a name fits best, and the nodes that only end like it."""
         last = last_part(name)
-        nodes = [unit for unit in self._built_as(last) if not self._leads_to(name, unit) or self._is_exact(unit, name)]
+        nodes = [unit for unit in self._built_as(last) if self._is_exact(unit, name) or not self._leads_to(name, unit)]
         keys = [*(unit.key for unit in nodes), *self._sources_by_last_part.get(last, ())]
         # With equal claims, a manifest's source counts before the seed that loads it, and a model before a source.
         claims = {key: (self._shared(key, name), key in self.sources and not self._is_model(nodes)) for key in keys}
         best = [key for key, claim in claims.items() if claim == max(claims.values()) and claim[0]]
         best = [key for key in best if key in self.tree.nodes] or best
-        if len({self.relation_of(key) for key in best}) == 1 and (len(best) == 1 or best[0] in self.sources):
-            return best[0]
-        writers = self._writers(last)
-        is_written = any(spelling == name for spelling, _ in writers)
-        others = {
-            self.of_target(unit, spelling) if unit else self.of_relation(spelling)
-            for spelling, unit in writers
-            if may_be_same(spelling, name)
-            and (len(spelling) > len(name) or not is_written)
-            and not self._leads_to(name, unit)
-            and not any(self._leads_to(spelling, own) for written, own in writers if written == name)
-        }
-        if len(others) == 1 and not best:
-            return others.pop()
-        # Where two guesses would close a cycle, neither is made, though one of them may be right.
-        unsure = [
-            self.of_target(unit, spelling)
-            for spelling, unit in writers
-            if unit and len(spelling) < len(name) and may_be_same(spelling, name) and not _LANDING.search(name)
-            if not self._leads_to(name, unit, exactly=True)
-        ]
-        if not is_written and (doubted := best or sorted(others) or [unit.key for unit in nodes] or unsure):
-            self.doubts[name] = doubted
-        return name
+        is_one_source = bool(best) and best[0] in self.sources and len(set(map(self.relation_of, best))) == 1
+        return best[:1] if is_one_source else best, [unit.key for unit in nodes]
+
+    def _written_as(self, name: str) -> tuple[list[str], list[str]]:
+        """The tables that scripts and jobs write under another spelling of a name, and those that may be it."""
+        writers = self._writers(last_part(name))
+        own = [unit for spelling, unit in writers if spelling == name]
+        found, unsure = set[str](), set[str]()
+        for spelling, unit in writers:
+            # A written name only ever leads to a longer one, so that two cannot lead to each other.
+            if not may_be_same(spelling, name) or (own and len(spelling) <= len(name)):
+                continue
+            if self._leads_to(name, unit, exactly=True) or any(self._leads_to(spelling, writer) for writer in own):
+                continue
+            # Where two guesses would close a cycle, neither is made, though one of them may be right.
+            is_cycle, is_raw = self._leads_to(name, unit), "." not in spelling and bool(_LANDING.search(name))
+            key = self.of_target(unit, spelling) if unit else self.of_relation(spelling)
+            if not (is_cycle and is_raw):
+                (unsure if is_cycle or is_raw else found).add(key)
+        return sorted(found), sorted(unsure)
 
     def _is_exact(self, unit: Unit, name: str) -> bool:
         return bool(unit.facts and unit.facts.relation == name)
@@ -166,7 +157,7 @@ class Naming:
             own == given or (i == 1 and key in self.tree.nodes and given.endswith(f"_{own}"))
             for i, (own, given) in enumerate(pairs)
         )
-        return len(pairs) if all(agree) else 0
+        return len(pairs) if all(agree) and (len(pairs) > 1 or not _LANDING.search(name)) else 0
 
     def _leads_to(self, name: str, unit: Unit | None, exactly: bool = False) -> bool:
         """Whether the unit is built from `name`, as `orders` often is from `raw.orders`. Then they are two tables."""
@@ -190,9 +181,10 @@ class Naming:
     def _find_raw_reads(self, unit: Unit) -> tuple[frozenset[str], list[Unit]]:
         rendered = self.tree.rendered(unit)
         names = {name for flow in self.tree.traced(unit).flows for name in flow.reads if name not in flow.probes}
-        relations = [self.relation_of(ref.name) for ref in rendered.refs if ref.kind == "source"]
+        sources = [self.refs.source_key(ref.name, unit.project) for ref in rendered.refs if ref.kind == "source"]
+        relations = list(map(self.relation_of, sources))
         names.update(relation.split(".", cut)[-1] for relation in relations for cut in (0, relation.count(".") - 1))
-        keys = [self.of_ref(ref, unit.path, unit.project.name) for ref in rendered.refs if ref.kind == "model"]
+        keys = [self.of_ref(ref, unit.project) for ref in rendered.refs if ref.kind == "model"]
         return frozenset(names - set(rendered.relations)), [self.tree.nodes[k] for k in keys if k in self.tree.nodes]
 
     def _find_writers(self, last: str) -> list[tuple[str, Unit | None]]:
@@ -203,17 +195,8 @@ class Naming:
         return [*found, *((name, None) for name in self._outputs if last_part(name) == last)]
 
     def _find_built_as(self, last: str) -> list[Unit]:
-        suspects = [*self._nodes_named.get(last, ()), *self._aliased]
+        suspects = [*self.refs.nodes_named.get(last, ()), *self._aliased.get(last, ())]
         return [unit for unit in dict.fromkeys(suspects) if last_part(self.relation_of(unit.key)) == last]
-
-    def _versions(self, key: str) -> Iterator[str]:
-        """A ref() without a version means the latest."""
-        numbered = [found for found in self._versioned if found.rpartition("_v")[0] == key]
-        yield from sorted(numbered, key=lambda found: -int(found.rpartition("_v")[2]))
-
-    @cached_property
-    def _versioned(self) -> Sequence[str]:
-        return [key for key in self.tree.nodes if re.search(r"_v[0-9]{1,6}$", key)]
 
     @cached_property
     def _script_words(self) -> Sequence[tuple[Unit, frozenset[str]]]:
@@ -231,18 +214,17 @@ class Naming:
         return list(dict.fromkeys(name for _, run in self.tree.runs for name in run.outputs))
 
     @cached_property
-    def _aliased(self) -> Sequence[Unit]:
-        return [
-            unit
-            for unit in self.tree.nodes.values()
-            if unit.facts or (unit.kind != "seed" and re.search(r"\balias\W*[=:]", self.tree.text(unit.path)))
-        ]
-
-    @cached_property
-    def _nodes_named(self) -> Mapping[str, Sequence[Unit]]:
-        found = defaultdict(list)
-        for unit in self.tree.nodes.values():
-            found[unit.name].append(unit)
+    def _aliased(self) -> Mapping[str, Sequence[Unit]]:
+        """By the last part of their relations, the nodes that may be built under another name."""
+        tree, found = self.tree, defaultdict(list)
+        for unit in tree.nodes.values():
+            settings = (
+                "" if unit.facts or unit.kind == "seed" else tree.text(unit.path),
+                tree.text(os.path.join(unit.project.folder, PROJECT_FILE)),
+            )
+            in_properties = unit.key in tree.properties and "alias" in tree.properties[unit.key][1].config
+            if unit.facts or in_properties or any(map(_ALIAS.search, settings)):
+                found[last_part(self.relation_of(unit.key))].append(unit)
         return dict(found)
 
     @cached_property

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, Literal
 
@@ -34,6 +34,11 @@ class Project:
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     problem: str = ""
+    label: str = ""  # tells it from other projects of its name
+
+    @property
+    def key(self) -> str:
+        return self.label or self.name
 
     @property
     def variables(self) -> Mapping[str, Any]:
@@ -81,6 +86,16 @@ def read_project(path: str, text: str) -> Project:
     except CitewellError as error:
         return Project(folder, file_name(folder).lower(), {}, f"{error} The usual folders were assumed.")
     return Project(folder, str(settings.get("name") or file_name(folder)).lower(), settings)
+
+
+def told_apart(projects: Sequence[Project]) -> dict[str, Project]:
+    """By folder. Projects of one name are labelled with as much of their folders as differs."""
+    found = {}
+    for project in projects:
+        folders = [other.folder for other in projects if other.name == project.name]
+        inner = PurePath(project.folder).relative_to(os.path.commonpath(folders)).parts
+        found[project.folder] = replace(project, label="/".join(inner).lower()) if inner else project
+    return found
 
 
 def _mapping(value: Any) -> Mapping[str, Any]:

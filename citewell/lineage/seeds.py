@@ -41,7 +41,11 @@ def compare_seeds(before: str | None, after: str | None) -> Difference:
     return Difference(nature, tuple(edits), bool(gone or come), frozenset(columns), frozenset(added), False)  # type: ignore[arg-type]
 
 
+def delimiter_of(text: str) -> str:
+    return max(",;|\t", key=text.partition("\n")[0].count)
+
+
 def _table(text: str) -> tuple[list[str], list[dict[str, str]]]:
-    header, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [[]]
+    header, *rows = [row for row in csv.reader(io.StringIO(text), delimiter=delimiter_of(text)) if row] or [[]]
     names = [name.strip().lower() for name in header]
     return names, [dict(zip(names, row, strict=False)) for row in rows]

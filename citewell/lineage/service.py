@@ -1,5 +1,6 @@
 """Lineage for one reader at a time. It is worked out from the files that they may read, so no other can show in it."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -8,14 +9,15 @@ from datetime import datetime, time, timedelta
 from typing import Any, TypeVar
 
 from citewell.core.access import Principal
-from citewell.core.errors import CitewellError, UsageError
+from citewell.core.errors import CitewellError, UnknownNameError, UsageError
 from citewell.core.history import Holdings, LineageStore
 from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
 from citewell.lineage.citing import counted, listed
+from citewell.lineage.former import former_table
 from citewell.lineage.memo import Memo
-from citewell.lineage.model import Lineage, Unresolved
-from citewell.lineage.paths import file_name
+from citewell.lineage.model import Lineage, Place, Unresolved
+from citewell.lineage.paths import file_name, is_under
 from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
@@ -25,10 +27,7 @@ Held = TypeVar("Held")
 _HELD = 24
 _MOST_TARGETS = 8
 _RECENT_DAYS = 14
-
-
-class UnknownNameError(CitewellError):
-    """No table has this name, for this reader."""
+_LATEST = re.compile(r"\b(?:last|latest|most recent(?:ly)?)\b", re.IGNORECASE)
 
 
 class LineageService:
@@ -58,9 +57,9 @@ class LineageService:
 
     def everything(self, principal: Principal, at: str, now: datetime) -> dict[str, Any]:
         if not at:
-            return whole_view(self.vocabulary(principal).lineage)
+            return whole_view(_sound(self.vocabulary(principal)).lineage)
         timeline, moment = self.timeline(principal), end_of(at, now)
-        lineage = self._of(timeline.at(moment)).lineage
+        lineage = _sound(self._of(timeline.at(moment))).lineage
         return whole_view(replace(lineage, unresolved=[*lineage.unresolved, *_unknown_past(timeline, lineage, moment)]))
 
     def around(
@@ -73,14 +72,14 @@ class LineageService:
         at: str,
         now: datetime,
     ) -> tuple[dict[str, Any], Report]:
-        today = self.vocabulary(principal)
+        today = _sound(self.vocabulary(principal))
         if not at:
             key, column = _one_table(today, table, column, "")
             around = Around(today.lineage, key, column, directions, depth)
             return around.view(), around.report(today.lineage.tables[key].place)
         timeline, moment = self.timeline(principal), end_of(at, now)
         snapshot, when = timeline.at(moment), f"on {spelled(moment.date())}"
-        then = self._of(snapshot)
+        then = _sound(self._of(snapshot))
         if not then.tables_named(table) and (cut := timeline.cut_after(moment)):
             raise CitewellError(f"{cut[0].checkout.top} is a shallow clone that starts after that date. {DEEPEN}")
         key, column = _one_table(then, _name_then(today, then, timeline, table), column, f" {when}")
@@ -88,7 +87,8 @@ class LineageService:
         unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
         around = Around(replace(then.lineage, unresolved=unresolved), key, column, directions, depth, when)
         paths = [path for path in timeline.paths_of(defined.place.path) if path in timeline.holdings.files]
-        place = replace(defined.place, path=paths[0] if paths else timeline.repositories[0].checkout.top, lines=None)
+        tops = [r.checkout.top for r in timeline.repositories if is_under(defined.place.path, r.checkout.top)]
+        place = Place(paths[0] if paths else max(tops))
         view = {
             **around.view(),
             "definitions": [
@@ -113,9 +113,10 @@ class LineageService:
         from citewell.lineage.explanation import Explanation
         from citewell.lineage.investigation import Investigation, Question
 
-        today, timeline = self.vocabulary(principal), self.timeline(principal)
-        if (subject := self.subject_of(principal, metric)) is None:
-            return Report(notes=("It names no table, column or glossary term that is known.",))
+        today, timeline = _sound(self.vocabulary(principal)), self.timeline(principal)
+        subject = self.subject_of(principal, metric) or former_table(metric, today.lineage, timeline)
+        if not isinstance(subject, Subject):
+            return subject or Report(notes=("It names no table, column or glossary term that is known.",))
         chosen = today.tables_named(table)
         subject = replace(subject, targets=tuple(t for t in subject.targets if t[0] in chosen) or subject.targets)
         if len(names := dict.fromkeys(today.lineage.name_of(key) for key, _ in subject.targets)) > _MOST_TARGETS:
@@ -124,6 +125,8 @@ class LineageService:
             )
         phrase = date.strip() or period_phrase(metric)
         recently = Period(now.date() - timedelta(_RECENT_DAYS), now.date(), "between")
+        if not phrase and _LATEST.search(metric):
+            recently = _last_edited(subject, today.lineage, timeline, now) or recently
         period = period_of(phrase, now.date()) if phrase else recently
         if period.first > now.date():
             raise UsageError(f"{spelled(period.first)} has not come yet: today is {spelled(now.date())}.")
@@ -134,13 +137,13 @@ class LineageService:
         return report
 
     def _of(self, snapshot: Snapshot) -> Vocabulary:
-        def assemble() -> Lineage:
-            from citewell.lineage.assembly import Assembly
+        def work_out() -> Lineage:
+            from citewell.lineage.assembly import assemble
 
-            return Assembly(snapshot, self.memo).lineage()
+            return assemble(snapshot, self.memo)
 
         def build() -> Vocabulary:
-            lineage = self.memo.stored(Lineage, key, assemble)
+            lineage = self.memo.stored(Lineage, key, work_out)
             self.memo.save()
             return Vocabulary(lineage)
 
@@ -168,11 +171,26 @@ def end_of(at: str, now: datetime) -> datetime:
     return day if day.tzinfo else day.replace(tzinfo=now.tzinfo)
 
 
+def _sound(vocabulary: Vocabulary) -> Vocabulary:
+    if vocabulary.lineage.failure:
+        raise CitewellError(vocabulary.lineage.failure)
+    return vocabulary
+
+
+def _last_edited(subject: Subject, today: Lineage, timeline: Timeline, now: datetime) -> Period | None:
+    paths = {p for key, _ in subject.targets for path in today.tables[key].files for p in timeline.paths_of(path)}
+    commits = [landing.commit for landing in timeline.landings() if landing.commit.time <= now]
+    days = [c.time.astimezone(now.tzinfo).date() for c in commits if any(change.path in paths for change in c.files)]
+    return Period(max(days), max(days), "between") if days else None
+
+
 def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tuple[str, str]:
     keys = vocabulary.tables_named(name)
     if not keys and not column and "." in name:
         owner, _, column = name.rpartition(".")
-        keys = vocabulary.tables_named(owner)
+        keys = [
+            key for key in vocabulary.tables_named(owner) if column.lower() in vocabulary.lineage.tables[key].columns
+        ]
     if len(keys) > 1:
         names = listed(map(vocabulary.lineage.name_of, keys), 10)
         raise UsageError(f"'{name}' fits {counted(len(keys), 'table')}. Name one: {names}.")
@@ -196,7 +214,11 @@ def _name_then(today: Vocabulary, then: Vocabulary, timeline: Timeline, name: st
 
 def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> list[Unresolved]:
     reason = "It has no git history, so it is shown as it is today."
+    uncommitted = [
+        p for p in timeline.holdings.files if p not in timeline.without_history and not timeline.has_history(p)
+    ]
     return [
+        *(Unresolved("", path, "It is not on the main branch, so it is left out.", "tables") for path in uncommitted),
         *(
             Unresolved(t.key, p, reason, "tables")
             for t in lineage.tables.values()

@@ -40,7 +40,8 @@ class Landing:
         return checkout.commit_url + self.commit.hash if has_page else ""
 
     def relative(self, path: str) -> str:
-        return Path(path).relative_to(self.repository.checkout.top).as_posix()
+        top = self.repository.checkout.top
+        return (Path(path).relative_to(top) if is_under(path, top) else Path(path)).as_posix()
 
 
 class Timeline:

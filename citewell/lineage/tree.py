@@ -1,6 +1,5 @@
 """The files of one moment, sorted into dbt nodes, scripts and declarations. Each is read only when needed."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,18 +13,19 @@ from citewell.lineage.declared.reading import kind_of, read_declared
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import node_key
 from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, nearest, stem_of
-from citewell.lineage.projects import Project, Role, read_project
+from citewell.lineage.projects import Project, Role, read_project, told_apart
+from citewell.lineage.python_models import refs_in_python
 from citewell.lineage.sql.tracing import trace
 from citewell.lineage.sql.values import Script
 from citewell.lineage.templates.rendering import Package, Rendered, Renderer, snapshot_names
 from citewell.lineage.timeline import Snapshot
 
 _USES_DBT = re.compile(r"\{\{[^}]*\b(?:ref|source)\s*\(")
-_PYTHON_REF = re.compile(r"\bdbt\.(ref|source)\(\s*[\"']([\w.-]+)[\"'](?:\s*,\s*[\"']([\w.-]+)[\"'])?")
 # A file by one of these names holds the query of the table that its folder is named for.
 _NAMELESS = frozenset({"query", "view", "table", "main", "model", "script", "select", "definition", "index"})
 _NO_PROJECT = Project("", "")
-_NOT_KEPT = "This version of the file was not kept: it is too large, private or missing from the clone."
+_IN_PYTHON = "It is a Python model: its ref() and source() calls were read, but not its columns."
+_NOT_KEPT = "Its text is unknown: it is too large, private, not text or missing from the clone."
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Tree:
         def read(path: str) -> Project:
             return self.memo.briefly(f"project {path} {self.files[path]}", lambda: read_project(path, self.text(path)))
 
-        return {os.path.dirname(path): read(path) for path in self.files if file_name(path) == PROJECT_FILE}
+        return told_apart([read(path) for path in self.files if file_name(path) == PROJECT_FILE])
 
     def project_of(self, path: str) -> Project:
         return nearest(self.projects, path) or _NO_PROJECT
@@ -85,23 +85,49 @@ class Tree:
     @cached_property
     def nodes(self) -> Mapping[str, Unit]:
         """dbt's models, seeds and snapshots. A project's own files count before a manifest's copy of them."""
-        units = []
+        stated = {}
         for path, declared in self.declared.items():
             for facts in declared.tables:
                 if facts.parents is not None and facts.kind in ("model", "seed", "snapshot"):
                     own = self.project_of(path)
                     project = own if facts.ref.project in ("", own.name) else Project("", facts.ref.project)
-                    key = node_key(project.name, facts.ref.name)
-                    units.append(Unit(key, facts.ref.name, facts.kind, path, project, facts))
+                    key = node_key(project.key, facts.ref.name)
+                    stated[key] = Unit(key, facts.ref.name, facts.kind, path, project, facts)
+        return stated | {key: units[0] for key, units in self.node_files.items()}
+
+    @cached_property
+    def node_files(self) -> Mapping[str, Sequence[Unit]]:
+        """The enabled files for each node. There are several where only a run's variables would choose."""
+        versions = {
+            node_key(self.project_of(path).key, facts.defined_in): facts.ref.name
+            for path, facts in self.properties.values()
+            if facts.defined_in
+        }
+        found = defaultdict(list)
         for path, role in self._roles.items():
             if role in ("model", "seed", "snapshot"):
-                project, in_blocks = (
-                    self.project_of(path),
-                    snapshot_names(self.text(path)) if role == "snapshot" else (),
-                )
+                project = self.project_of(path)
+                in_blocks = snapshot_names(self.text(path)) if role == "snapshot" else ()
                 for name in map(str.lower, in_blocks or [stem_of(path)]):
-                    units.append(Unit(node_key(project.name, name), name, role, path, project))
-        return {unit.key: unit for unit in units}
+                    name = versions.get(node_key(project.key, name), name)
+                    key = node_key(project.key, name)
+                    found[key].append(Unit(key, name, role, path, project))
+        return {
+            k: units if len(units) == 1 else list(filter(self.is_enabled, units)) or units for k, units in found.items()
+        }
+
+    @cached_property
+    def properties(self) -> Mapping[str, tuple[str, TableFacts]]:
+        """What schema.yml and its like say of each node, with the file that says it."""
+        return {
+            node_key(self.project_of(path).key, facts.ref.name): (path, facts)
+            for path, declared in self.declared.items()
+            for facts in declared.tables
+            if facts.ref.kind == "model" and not facts.ref.project
+        }
+
+    def is_enabled(self, unit: Unit) -> bool:
+        return str(self.config_of(unit).get("enabled", True)).lower() != "false"
 
     @cached_property
     def scripts(self) -> Sequence[Unit]:
@@ -132,10 +158,8 @@ class Tree:
         if (text := self.memo.text(self.files[unit.path])) is None:
             return _plain("", problem=_NOT_KEPT)
         if unit.path.endswith(".py"):
-            refs = [_python_ref(*found) for found in _PYTHON_REF.findall(text)]
-            return _plain(
-                "", refs, "It is a Python model: its ref() and source() calls were read, but not its columns."
-            )
+            refs = refs_in_python(text)
+            return _plain("", refs or (), "It is not valid Python." if refs is None else _IN_PYTHON)
         if unit.kind == "script" and "{{" not in text and "{%" not in text and "{#" not in text:
             return _plain(text)
         signature, renderer = self._renderer(unit.project, self.dialect_of(unit))
@@ -155,7 +179,8 @@ class Tree:
 
     def config_of(self, unit: Unit) -> dict[str, Any]:
         from_folders = unit.project.config_of(unit.path) if unit.project.folder and not unit.facts else {}
-        return {**from_folders, **self.rendered(unit).config}
+        from_properties = self.properties[unit.key][1].config if unit.key in self.properties else {}
+        return {**from_folders, **from_properties, **self.rendered(unit).config}
 
     def value_in(self, project: Project, text: object) -> str:
         """A setting such as "{{ var('schema') }}", as far as it is known."""
@@ -213,12 +238,6 @@ def _role_by_text(text: str) -> Role | None:
     ):
         return "macro"
     return "model" if _USES_DBT.search(text) else None
-
-
-def _python_ref(call: str, first: str, second: str) -> Ref:
-    if call == "source":
-        return Ref("source", f"{first}.{second}".lower())
-    return Ref("model", (second or first).lower(), first.lower() if second else "")
 
 
 def _plain(sql: str, refs: Sequence[Ref] = (), problem: str = "") -> Rendered:

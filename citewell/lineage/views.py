@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from citewell.core.errors import CitewellError
-from citewell.core.report import Aspect, Point, Report
+from citewell.core.errors import UnknownNameError
+from citewell.core.report import Point, Report
 from citewell.lineage.cards import (
     column_sentence,
     downstream_sentence,
     exposures_of,
     incomplete,
-    summary_sentences,
+    kind_sentence,
+    owner_and_job,
     unresolved_around,
     upstream_sentence,
 )
@@ -39,7 +40,7 @@ class Around:
     def __post_init__(self) -> None:
         table = self.lineage.tables[self.key]
         if self.column and self.column not in table.columns and table.has_all_columns:
-            raise CitewellError(f"{table.name} has no column '{self.column}'. It has: {listed(table.columns, 30)}.")
+            raise UnknownNameError(f"{table.name} has no column '{self.column}'. It has: {listed(table.columns, 30)}.")
 
     def view(self) -> dict[str, Any]:
         lineage = self.lineage
@@ -66,7 +67,7 @@ class Around:
     def report(self, place: Place) -> Report:
         """`place` is where the table is defined today."""
         lineage, table = self.lineage, self.lineage.tables[self.key]
-        sentences: dict[Aspect, str] = {}
+        sentences = owner_and_job(lineage, table)
         for direction in self.directions:
             about = upstream_sentence if direction == "upstream" else downstream_sentence
             sentences["inputs" if direction == "upstream" else "impact"] = (
@@ -76,7 +77,7 @@ class Around:
                 if self.column
                 else about(lineage, self.key, self.when, self.depth)
             )
-        text = "\n\n".join([summary_sentences(lineage, table), *sentences.values()])
+        text = "\n\n".join([kind_sentence(table), *sentences.values()])
         found = hit_at(place, table_id(table.name), f"Lineage of {table.name}", text)
         kinds = {"tables", *["sources"] * ("upstream" in self.directions)}
         hiding = [item for item in self._unresolved() if self.column or item.hides in kinds or item.suspects]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from citewell.core.movement import MOVED
 from citewell.core.names import TICKET_KEY
 from citewell.core.words import STOP_WORDS, stem, words
 from citewell.lineage.model import Column, Lineage, Term, full_name, last_part, may_be_same
@@ -14,15 +15,13 @@ from citewell.lineage.walk import hops_from
 
 _TOKEN = re.compile(r"`([^`]+)`|([\w$]+(?:[.-][\w$]+)*)")
 _LAYERS = frozenset("fct fact dim stg int rpt mart agg base vw raw".split())  # noqa: SIM905
-# Words that ask about a change. Alone, they name no table or column, whatever tables there are.
+# With those for movement, the words that ask about a change. Alone, they name no table or column.
 _FRAME = frozenset(
     map(
         stem,
-        """change changed drop dropped fall fell rise rose jump spike dip decline increase decrease grow grew shrink
-        shrank move shift go went gone up down off high higher low lower look seem appear different wrong odd strange
-        weird broke break number figure value metric data table column model dashboard report job upstream downstream
-        happen happened cause caused since around last between after before near during suddenly recently lately
-        double halve plummet surge tank logic definition code sql commit touch feed""".split(),  # noqa: SIM905
+        """go went gone look seem appear keep kept start stop number figure value metric data table column model
+        dashboard report job upstream downstream happen happened cause caused since around last between after before
+        near during logic definition code sql commit feed over again now still made""".split(),  # noqa: SIM905
     )
 )
 _BESIDE_A_NAME = _FRAME | {"total", "count"}
@@ -35,6 +34,7 @@ class Subject:
     said: str  # the words it was read from
     targets: tuple[Column, ...]  # a whole table has an empty column
     term: Term | None = None
+    others: tuple[str, ...] = ()  # further things that the text asks about, as in "A and B"
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,9 @@ class Vocabulary:
 
     def subject_of(self, text: str) -> Subject | None:
         """What a question about a change is about. None rather than a guess, if it spells out an unknown name."""
+        for said, term in self.terms_in(text):  # "takings (Net revenue)" names one thing
+            text = text.replace(f"{said} ({term.name})", said)
+        asked = text
         names = [
             a or b
             for a, b in _TOKEN.findall(text)
@@ -88,16 +91,20 @@ class Vocabulary:
         tables = [m.subject for m in matches if not any(column for _, column in m.subject.targets)]
         columns = [m for m in matches if m.subject not in tables]
         for table in tables:
-            for match in columns:
+            for match in (match for match in columns if table.said not in match.subject.said):
                 if within := tuple(t for t in match.subject.targets if (t[0], "") in table.targets):
                     return replace(match.subject, said=f"{match.subject.said} in {table.said}", targets=within)
         if not matches:
             return None
-        best = matches[0]
-        is_table_name = best.is_exact and best.subject in tables
-        return (
-            best.subject if is_table_name else replace(best.subject, targets=self._furthest_down(best.subject.targets))
-        )
+        best = matches[0].subject
+        is_table_name = matches[0].is_exact and best in tables
+        others = [
+            m.subject.said
+            for m in matches
+            if m.subject.targets != best.targets and _are_listed(best.said, m.subject.said, asked)
+        ]
+        targets = best.targets if is_table_name else self._furthest_down(best.targets)
+        return replace(best, targets=targets, others=tuple(dict.fromkeys(others)))
 
     def _exactly(self, name: str) -> _Match | None:
         owner, _, column = name.lower().rpartition(".")
@@ -114,6 +121,10 @@ class Vocabulary:
         if targets:
             own = terms[0].columns if terms and not owner else targets
             return _Match(Subject(name, own, terms[0] if terms else None), (1, _COLUMN), True)
+        if reads := [
+            (key, "") for e in self.lineage.exposures if e.name == name.lower() for key in e.reads if key in tables
+        ]:
+            return _Match(Subject(name, tuple(reads)), (1, _TERM), True)
         term = next((term for term in self.terms_named(name) if _targets(term)), None)
         return _Match(Subject(name, _targets(term), term), (1, _COLUMN), True) if term else None
 
@@ -126,7 +137,7 @@ class Vocabulary:
             terms = [term for term in self._terms.get(phrase, ()) if _targets(term)]
             if terms:
                 yield _Match(Subject(said, _targets(terms[0]), terms[0]), (len(phrase), _TERM), False)
-            if not set(phrase) <= _FRAME:
+            if not set(_phrase(MOVED.sub("", said))) <= _FRAME:
                 for kind, (targets, term) in self._phrases.get(phrase, {}).items():
                     if kind != _PART or not _is_noun(before):  # "gross revenue" is not "net revenue"
                         yield _Match(Subject(said, tuple(targets), term), (len(phrase), kind), False)
@@ -172,6 +183,10 @@ class Vocabulary:
             parts = words(last_part(table.name))
             for said in {" ".join(parts), " ".join(parts[1:] if set(parts[:1]) & _LAYERS else parts)}:
                 found[_phrase(said)].setdefault(_TABLE, ([], None))[0].append((table.key, ""))
+        for exposure in self.lineage.exposures:
+            reads = [(key, "") for key in exposure.reads if key in self.lineage.tables]
+            for phrase in {_phrase(exposure.name), _phrase(exposure.label)} if reads else ():
+                found[phrase].setdefault(_TABLE, (reads, None))
         for column, keys in self._by_column.items():
             found[_phrase(column)].setdefault(_COLUMN, ([], None))[0].extend((key, column) for key in keys)
         by_head = defaultdict(list)
@@ -191,9 +206,17 @@ def _phrase(text: str) -> tuple[str, ...]:
     return tuple(map(stem, words(text)))
 
 
+def _are_listed(one: str, other: str, text: str) -> bool:
+    pairs = (map(re.escape, pair) for pair in ((one, other), (other, one)))
+    return any(re.search(rf"\b{a}`?(?:,|,? and|,? or) (?:the )?`?{b}\b", text) for a, b in pairs)
+
+
 def _is_noun(neighbour: re.Match[str] | None) -> bool:
     word = neighbour[1].lower() if neighbour else ""
-    return bool(word) and word not in STOP_WORDS and stem(word) not in _BESIDE_A_NAME
+    is_other = (
+        word in STOP_WORDS or stem(word) in _BESIDE_A_NAME or word.endswith(("ing", "ly")) or MOVED.fullmatch(word)
+    )
+    return bool(word) and not is_other
 
 
 def _is_meant(said: str) -> bool:

@@ -11,10 +11,11 @@ from mcp.server.mcpserver.exceptions import ResourceNotFoundError
 from pydantic import BaseModel, Field, create_model
 
 from citewell.core.access import Principal
+from citewell.core.errors import UnknownNameError
 from citewell.core.report import Report
 from citewell.lineage.citing import SOURCE, table_id, term_id
 from citewell.lineage.documents import lineage_document
-from citewell.lineage.service import LineageService, UnknownNameError
+from citewell.lineage.service import LineageService
 from citewell.lineage.walk import DIRECTIONS
 from citewell.servers.base import READ_ONLY, explained_to_caller, new_server
 

@@ -39,11 +39,15 @@ class SqliteLineage:
 
     def repositories(self, principal: Principal) -> list[Repository]:
         with self._database.read() as connection:
-            may_read = _may_read(connection, principal)
-            found = (
-                Repository(CHECKOUT.validate_json(row["checkout"]), _commits(connection, row["top"], may_read))
-                for row in connection.execute("SELECT * FROM checkouts ORDER BY top").fetchall()
-            )
+            may_read, found = _may_read(connection, principal), []
+            roots = [row["path"] for row in connection.execute("SELECT path FROM roots")]
+            hidden = [root + os.sep for root in roots if not may_read(root)]
+            held = {row["path"] for row in connection.execute("SELECT path FROM lineage_files WHERE version != ''")}
+            for row in connection.execute("SELECT * FROM checkouts ORDER BY top").fetchall():
+                # Where part of a checkout is closed, a file that is gone may have been moved into that part.
+                followed = set(held) if any(root.startswith(row["top"] + os.sep) for root in hidden) else None
+                commits = _commits(connection, row["top"], may_read, followed)
+                found.append(Repository(CHECKOUT.validate_json(row["checkout"]), commits))
             return [repository for repository in found if repository.commits]
 
     def text(self, version: str) -> str | None:
@@ -81,7 +85,10 @@ def _may_read(connection: sqlite3.Connection, principal: Principal) -> Callable[
     return lambda path: acl_of(path) in acls
 
 
-def _commits(connection: sqlite3.Connection, top: str, may_read: Callable[[str], bool]) -> list[Commit]:
+def _commits(
+    connection: sqlite3.Connection, top: str, may_read: Callable[[str], bool], followed: set[str] | None
+) -> list[Commit]:
+    """With `followed`, only the past of those files, under whatever paths they had."""
     files = defaultdict(list)
     for row in connection.execute("SELECT * FROM commit_files WHERE top = ?", (top,)):
         files[row["position"]].append(FileChange(row["path"], row["old_path"], row["before"], row["after"]))
@@ -92,7 +99,9 @@ def _commits(connection: sqlite3.Connection, top: str, may_read: Callable[[str],
         for change in files[row["position"]]:
             if change.path in closed or not may_read(change.path):
                 closed.add(change.old_path)
-            else:
+            elif followed is None or change.path in followed:
+                if followed is not None:
+                    followed.add(change.old_path)
                 shown.append(
                     change if may_read(change.old_path) else FileChange(change.path, change.path, "", change.after)
                 )

@@ -21,11 +21,11 @@ class SqliteLineageWriter:
                 r["path"]: (r["fingerprint"], r["version"]) for r in connection.execute("SELECT * FROM lineage_files")
             }
 
-    def put_file(self, path: str, fingerprint: str, version: str, text: str) -> None:
+    def put_file(self, path: str, fingerprint: str, version: str, text: str | None) -> None:
         with self._database.write() as connection:
             old = connection.execute("SELECT version FROM lineage_files WHERE path = ?", (path,)).fetchone()
             connection.execute("INSERT OR REPLACE INTO lineage_files VALUES (?, ?, ?)", (path, fingerprint, version))
-            if version:
+            if text is not None:
                 _put_texts(connection, {version: text})
             if version != (old[0] if old else ""):
                 note_lineage_change(connection)

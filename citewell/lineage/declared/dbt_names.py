@@ -7,6 +7,7 @@ from citewell.lineage.declared.entries import Entry, as_list, distinct, text_of
 
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _ARGUMENT = re.compile(r"""(?:\b(\w+)\s*=\s*)?(?:'([^']*)'|"([^"]*)"|(\d[\d.]*))""")
+_METRIC = re.compile(r"""\bmetric(?:\(\s*["']|\.\w+\.)(\w+)""")
 _VERSIONED_ID = re.compile(r"(.+)\.v(\d[\w.]*|\w+)")
 
 
@@ -79,6 +80,7 @@ def is_enabled(entry: Entry) -> bool:
 
 def exposure_of(entry: Entry, owners: Owners) -> ExposureFacts:
     kind = entry.text("type").lower() or "dashboard"
-    return ExposureFacts(
-        entry.text("name").lower(), entry.lines, parents_of(entry), entry.text("label"), kind, owners.of(entry)
-    )
+    named = " ".join([*entry.texts("depends_on"), *entry.child("depends_on").texts("nodes")]).lower()
+    metrics = tuple(_METRIC.findall(named))
+    name, label = entry.text("name").lower(), entry.text("label")
+    return ExposureFacts(name, entry.lines, parents_of(entry), label, kind, owners.of(entry), metrics)

@@ -1,7 +1,7 @@
 """OpenLineage run and job events."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal
@@ -36,6 +36,7 @@ def read_events(text: str) -> Declared:
     events = [event for record in read_records(text, problems) for event in _unwrapped(record)]
     names = _DatasetNames(events)
     runs: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+    spaces = Counter(job for job, _ in {(_job_name(event), event.child("job").text("namespace")) for event in events})
     for event in events:
         if not (job := _job_name(event)):
             if "dataset" not in event:
@@ -43,10 +44,13 @@ def read_events(text: str) -> Declared:
             continue
         if not _time(event):
             problems.append(problem(event.lines[0], "this event's time is unknown; give eventTime in ISO 8601"))
+        job = f"{event.child('job').text('namespace')}/{job}" if spaces[job] > 1 else job
         run_id = event.child("run").text("runId")
         # A job event states the whole job anew, so it is not merged with earlier ones.
         runs[job, run_id, "" if run_id else str(_time(event))].append(event)
-    return Declared(runs=tuple(_run(events, names) for events in runs.values()), problems=tuple(problems))
+    return Declared(
+        runs=tuple(_run(job, events, names) for (job, *_), events in runs.items()), problems=tuple(problems)
+    )
 
 
 def _unwrapped(record: Entry) -> list[Entry]:
@@ -78,6 +82,8 @@ class _DatasetNames:
             for link in reversed(dataset.child("facets", "symlinks").children("identifiers"))
             if link.text("type").upper() == "TABLE"
         }
+        datasets = (dataset for event in events for key in ("inputs", "outputs") for dataset in event.children(key))
+        self._systems = Counter(name for name, _ in {(one.text("name").lower(), _system(one)) for one in datasets})
 
     def of(self, dataset: Entry) -> str:
         namespace, name = dataset.text("namespace"), dataset.text("name")
@@ -88,10 +94,16 @@ class _DatasetNames:
             name = table
         if name.startswith("table/"):  # as AWS Glue writes database.table
             name = name.removeprefix("table/").replace("/", ".")
-        return re.sub(r'["`]', "", name).lower()
+        # A table copied from one system to another may keep its name.
+        system = f"{_system(dataset)}." if self._systems[name.lower()] > 1 else ""
+        return system + re.sub(r'["`]', "", name).lower()
 
 
-def _run(events: list[Entry], names: _DatasetNames) -> RunFacts:
+def _system(dataset: Entry) -> str:
+    return dataset.text("namespace").partition(":")[0].lower()
+
+
+def _run(job: str, events: list[Entry], names: _DatasetNames) -> RunFacts:
     def stage(event: Entry) -> int:
         return _STAGES.get(event.text("eventType").lower(), 0)
 
@@ -100,7 +112,7 @@ def _run(events: list[Entry], names: _DatasetNames) -> RunFacts:
     outputs = [dataset for event in events for dataset in event.children("outputs")]
     holders = [*(event.child("job") for event in reversed(events)), *reversed(outputs)]
     return RunFacts(
-        _job_name(events[-1]),
+        job,
         events[-1].child("run").text("runId"),
         _telling_lines(events, names),
         _time(events[-1]),

@@ -14,7 +14,7 @@ from citewell.lineage.declared.dbt_names import (
     ref_of_call,
     versioned,
 )
-from citewell.lineage.declared.entries import Entry, as_list, distinct, problem
+from citewell.lineage.declared.entries import Entry, as_list, distinct, problem, text_of
 from citewell.lineage.declared.metrics import Metrics, semantic_model
 from citewell.lineage.declared.term_fields import synonyms_in
 from citewell.lineage.declared.yaml_text import load_entries
@@ -123,6 +123,8 @@ def _built_tables(
     parent = ref_of_call(entry.text("relation"))
     for version in filter(is_enabled, entry.children("versions") or [Entry()]):
         columns = [*_inherited(shared, version), *_named(version, "columns", problems)]
+        is_latest = bool(version.text("v")) and version.text("v") == _latest_version(entry)
+        settings = {**entry.child("config"), **version.child("config")}
         table = TableFacts(
             Ref("model", versioned(entry.text("name"), version.text("v"))),
             entry.lines,
@@ -131,6 +133,13 @@ def _built_tables(
             owner=owners.of(version, entry),
             columns=column_descriptions(columns),
             parents=(parent,) if parent else None,
+            config={
+                key: text
+                for key, value in settings.items()
+                if (text := ", ".join(filter(None, map(text_of, as_list(value)))))
+            },
+            latest_of=entry.text("name").lower() * is_latest,
+            defined_in=(version.text("defined_in") or entry.text("name") * is_latest).lower(),
         )
         yield table, columns
 

@@ -1,9 +1,11 @@
 """Which tables and columns each statement of a script reads and writes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
-from citewell.lineage.sql.parsing import parse, quietly
+from citewell.lineage.sql.defaults import Defaults
+from citewell.lineage.sql.parsing import Parsed, parse, quietly
 from citewell.lineage.sql.relations import Mark, MarkKind, Relation, listed
 from citewell.lineage.sql.scripts import Follower, Step
 from citewell.lineage.sql.tokens import printable
@@ -20,10 +22,26 @@ def trace(sql: str, dialect: str = "", schemas: Mapping[str, Sequence[str]] = Ma
     """
     with quietly():
         parsed = parse(sql, dialect)
-        steps = Follower(schemas).follow_all(parsed)
-    flows = tuple(_flow(write, step) for step in steps for write in step.writes if not write.temporary)
+        steps = Follower(_as_written(schemas, parsed)).follow_all(parsed)
+    flows, defaults = list[Flow](), Defaults()
+    for step in steps:
+        defaults = defaults.after(step.statement, parsed.dialect)
+        flows += [defaults.applied_to(_flow(write, step)) for write in step.writes if not write.temporary]
     problems = tuple(f"line {step.statement.lines[0]}: {step.problem}" for step in steps if step.problem)
-    return Script(flows, parsed.dialect, problems)
+    return Script(tuple(flows), parsed.dialect, problems)
+
+
+def _as_written(schemas: Mapping[str, Sequence[str]], parsed: Parsed) -> Mapping[str, Sequence[str]]:
+    """After a USE, the script spells tables more briefly than its flows do."""
+    if not any(statement.tokens and statement.tokens[0].key == "use" for statement in parsed.statements):
+        return schemas
+    endings = [
+        (name.split(".", cut)[-1], columns)
+        for name, columns in schemas.items()
+        for cut in range(1, name.count(".") + 1)
+    ]
+    counts = Counter(ending for ending, _ in endings)
+    return {**{ending: columns for ending, columns in endings if counts[ending] == 1}, **schemas}
 
 
 def _flow(write: Write, step: Step) -> Flow:
