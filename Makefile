@@ -11,7 +11,7 @@ demo: $(VENV)/installed  ## Set up, then answer a question about the sample comp
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

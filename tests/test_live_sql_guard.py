@@ -258,7 +258,7 @@ def test_a_failed_login_does_not_show_the_password(postgres):
 def test_a_missing_driver_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "citewell.warehouse.engines.postgres", raising=False)
-    with pytest.raises(QueryError, match=r"pip install 'citewell\[postgres\]'"):
+    with pytest.raises(QueryError, match=r"pip install 'psycopg\[binary\]'"):
         engine_for("postgres")
 
 
