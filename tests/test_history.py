@@ -401,6 +401,7 @@ VIEW = "create or replace view pay as select mart.net(a) as a from t"
         ("pay", {"sql/f.sql": ("0.9", "0.5")}, "changed the function mart.net (0.9 to 0.5), which it calls"),
         ("pay", {"sql/v2.sql": VIEW + " where a > 1"}, "added filter a > 1"),
         ("pay", {"sql/wipe.sql": "truncate table t"}, "added the script that builds it"),
+        ("hooked", {"models/hooked.sql": ("< 5", "< 9")}, "changed the setting post_hook (5 to 9)"),
         ("keys", {"packages.yml": ("1.0.0", "1.3.0")}, "changed dbt_utils from 1.0.0 to 1.3.0, and it uses its macros"),
         (
             "Sales",
@@ -413,6 +414,9 @@ def test_changes_outside_a_table_s_own_file(shop, explain, metric, files, summar
     start = {
         "sql/f.sql": "create function mart.net(x numeric) returns numeric as $$ select x * 0.9 $$ language sql",
         "sql/v1.sql": VIEW,
+        "models/hooked.sql": "{{ config(post_hook='delete from t where "
+        + "a > 0 and " * 10
+        + "a < 5') }} select 1 as a",
         "packages.yml": "packages:\n  - {package: dbt-labs/dbt_utils, version: 1.0.0}",
         "models/keys.sql": "select {{ dbt_utils.generate_surrogate_key(['id']) }} as k from {{ ref('orders') }}",
         "glossary.yml": "terms:\n  - {term: Sales, definition: Sold., measure: sum(total), table: revenue, time_column: day}",

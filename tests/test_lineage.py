@@ -416,6 +416,17 @@ DBT = {"dbt_project.yml": PROJECT}
         ),
         pytest.param(
             {
+                **DBT,
+                "models/o.sql": "select 1 from x",
+                "b/dbt_project.yml": "name: b",
+                "b/seeds/o.csv": "a\n1",
+                "b/models/m.sql": "select a from {{ ref('o') }}",
+            },
+            "x>o b.o>m",
+            id="a model beside a seed",
+        ),
+        pytest.param(
+            {
                 f"{p}/{name}": text
                 for p in "ab"
                 for name, text in {

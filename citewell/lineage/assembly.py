@@ -66,8 +66,10 @@ class Assembly:
             merge_spellings(tables, self.naming.doubts)
         unresolved += pass_through_stars(tables)
         counts = Counter(table.name for table in tables.values())
+        # A model keeps its name beside a seed, but not beside a model or a table that has no other name.
+        rivals = Counter(t.name for t in tables.values() if t.kind == "model" or full_name(t.key) == t.name)
         for table in tables.values():
-            if counts[table.name] > 1:
+            if (rivals if table.kind == "model" else counts)[table.name] > 1:
                 table.name = full_name(table.key)
         unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming, tables)]
         if keys is not None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any
 
-from citewell.core.errors import one_line
 from citewell.core.history import FileChange
 from citewell.lineage.assembly import Assembly
 from citewell.lineage.model import STAND_IN
@@ -22,11 +21,12 @@ from citewell.lineage.tree import Unit
 _SAME = Difference("same", (), False, frozenset(), frozenset(), False)
 _NATURES = ("same", "formatting", "comments", "rename", "logic", "unknown")  # each outweighs those before it
 _ONLY_DESCRIBES = frozenset({"meta", "docs", "description", "persist_docs", "grants", "group", "access", "labels"})
-_WORD = re.compile(r"\d+\.\d+|\w+")
+_WORD = re.compile(r"\d+(?:\.\d+)+|\w+")
 # These say when, where and how fast a model is built, and leave its rows alone.
 _ONLY_RUNS = frozenset(
     {"tags", "snowflake_warehouse", "cluster_by", "sort", "dist", "indexes", "query_tag", "transient"}
 )
+_LONGEST_SETTING = 80
 _MOST_TOKENS = 4000
 _CONFIG_CALL = re.compile(r"\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
 
@@ -171,7 +171,7 @@ class Comparison:
     def _in_settings(self, old: Unit, new: Unit) -> Difference:
         was, now = self._before.tree.config_of(old), self._after.tree.config_of(new)
         names = [n for n in {**was, **now} if n not in _ONLY_DESCRIBES and _setting(was, n) != _setting(now, n)]
-        edits = [Edit(f"changed the setting {n} from {_setting(was, n)} to {_setting(now, n)}", "other") for n in names]
+        edits = [_setting_edit(name, _setting(was, name), _setting(now, name)) for name in names]
         return (
             replace(_SAME, nature="logic", edits=tuple(edits), any_column=not _ONLY_RUNS.issuperset(names))
             if edits
@@ -201,7 +201,12 @@ def _units(naming: Naming) -> list[Unit]:
 def _setting(config: Mapping[str, Any], name: str) -> str:
     value = config.get(name)
     text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str("" if value is None else value)
-    return one_line(text or "none", 80)
+    return " ".join(text.split()) or "none"
+
+
+def _setting_edit(name: str, was: str, now: str) -> Edit:
+    is_long = max(len(was), len(now)) > _LONGEST_SETTING
+    return Edit(f"changed the setting {name}{first_edit(was, now) if is_long else f' from {was} to {now}'}", "other")
 
 
 def _whole(words: str, kind: Any = "statement", nature: Any = "logic") -> Difference:
