@@ -184,6 +184,15 @@ def test_lineage_and_definitions_as_they_were(shop, citewell):
         citewell.lineage("orders", at="2025-12-01")
 
 
+def test_a_glossary_with_no_history_is_not_shown_as_the_past(shop, citewell, write):
+    citewell.ingest(
+        shop.path, write({"glossary.csv": "term,definition,columns\nSales,All orders.,orders.amount"}), wait=False
+    )
+    then = citewell.lineage("orders", at="2026-02-01")
+    assert then["terms"] == []
+    assert "no git history" in then["unresolved"][0]["reason"]
+
+
 def test_later_ingests_read_only_new_commits_and_survive_a_rewrite(shop, citewell, explain):
     assert citewell.ingest(shop.path, wait=False).lineage.new_commits == 1
     assert citewell.ingest(shop.path, wait=False).lineage.new_commits == 0

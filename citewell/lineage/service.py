@@ -97,10 +97,17 @@ class LineageService:
                 if ".json" not in file_name(path)
             ],
         }
+        terms = [
+            t
+            for t in then.lineage.terms
+            if key in t.tables or any(k == key and column in ("", c) for k, c in t.columns)
+        ]
         view["terms"] = [
-            {"term": term.name, "definition": term.definition}
-            for term in then.lineage.terms
-            if key in term.tables or any(k == key and column in ("", c) for k, c in term.columns)
+            {"term": t.name, "definition": t.definition} for t in terms if timeline.has_history(t.place.path)
+        ]
+        view["unresolved"] += [
+            {"table": defined.name, "path": path, "reason": "It has no git history, so its terms then are unknown."}
+            for path in dict.fromkeys(t.place.path for t in terms if not timeline.has_history(t.place.path))
         ]
         return view, around.report(place)
 
