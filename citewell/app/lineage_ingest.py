@@ -5,11 +5,11 @@ from pathlib import Path
 
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
+from citewell.core.counts import counted
 from citewell.ingest.file_kinds import holds_private_key, is_secret_file
 from citewell.ingest.report import IngestReport, LineageCounts, Problem, Progress
 from citewell.ingest.sync import FileSync
 from citewell.lineage.assembly import assemble
-from citewell.lineage.citing import counted
 from citewell.lineage.intake import Intake
 from citewell.lineage.links import links_of
 from citewell.lineage.memo import Memo

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from citewell.core.access import LOCAL_TENANT, NOBODY, Principal, any_of
+from citewell.core.access import Principal
 from citewell.core.errors import UsageError
 from citewell.settings import DatabaseSettings, Settings
 from citewell.warehouse.database import Database
@@ -20,7 +20,7 @@ def databases_for(settings: Settings, home: Path, principal: Principal) -> Wareh
     return Warehouse(
         Database(name, each.max_rows, each.timeout_seconds, _resolved(each.path, home), each.url_env)
         for name, each in settings.databases.items()
-        if principal.may_read(LOCAL_TENANT, any_of(each.readers) if each.readers else NOBODY)
+        if principal.is_among(each.readers)
     )
 
 

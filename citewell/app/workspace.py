@@ -10,7 +10,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from citewell.app.querying import databases_for
-from citewell.core.access import LOCAL_TENANT, NOBODY, Principal, any_of
+from citewell.core.access import Principal
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.models import ChatModel, Embedder
 from citewell.core.periods import moment, zone_named
@@ -190,8 +190,7 @@ class Workspace:
 
     def _configured_names(self, principal: Principal) -> list[str]:
         """A configured server knows one identity, so only the readers named for it may ask it."""
-        readers = {name: any_of(s.readers) if s.readers else NOBODY for name, s in self.settings.sources.items()}
-        return [name for name in readers if principal.may_read(LOCAL_TENANT, readers[name])]
+        return [name for name, source in self.settings.sources.items() if principal.is_among(source.readers)]
 
     def _refresh_graphs_quietly(self, has_tables: bool) -> None:
         with suppress(CitewellError):  # the search that needs it says what is wrong

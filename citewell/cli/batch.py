@@ -23,8 +23,9 @@ def batch(
     """Answer a file of questions, writing each answer as it comes."""
     from citewell.app.batch import run_batch
     from citewell.app.question_file import read_questions
-    from citewell.cli.terminal import counted, print_json, progress_bars, show, warn
+    from citewell.cli.terminal import print_json, progress_bars, show, warn
     from citewell.core.access import principal_named
+    from citewell.core.counts import counted
 
     questions = read_questions(file)
     principal_named(reader)  # a bad name is wrong usage, not a failure of every question

@@ -60,7 +60,8 @@ def ingest(
 
 
 def _summarise(report: "IngestReport") -> None:
-    from citewell.cli.terminal import counted, show, warn
+    from citewell.cli.terminal import show, warn
+    from citewell.core.counts import counted
 
     for reason in dict.fromkeys(problem.reason for problem in report.skipped):
         paths = [problem.path for problem in report.skipped if problem.reason == reason]

@@ -51,7 +51,8 @@ def lineage(
 
 
 def _show_all(view: dict[str, Any]) -> None:
-    from citewell.cli.terminal import counted, show
+    from citewell.cli.terminal import show
+    from citewell.core.counts import counted
 
     parents = defaultdict(list)
     for edge in view["edges"]:
@@ -70,7 +71,8 @@ def _show_all(view: dict[str, Any]) -> None:
 
 
 def _show_tables(view: dict[str, Any], direction: str) -> None:
-    from citewell.cli.terminal import counted, plain, show
+    from citewell.cli.terminal import plain, show
+    from citewell.core.counts import counted
 
     tables = [table for table in view["tables"] if table.get("direction") == direction]
     traced = " traced" * bool(view["unresolved"])
@@ -89,7 +91,8 @@ def _show_tables(view: dict[str, Any], direction: str) -> None:
 
 
 def _show_columns(view: dict[str, Any]) -> None:
-    from citewell.cli.terminal import counted, plain, show
+    from citewell.cli.terminal import plain, show
+    from citewell.core.counts import counted
 
     if "column" not in view["tables"][0]:
         if view["columns"]:

@@ -56,7 +56,8 @@ def _show_table(result: "Rows") -> None:
     """Columns keep their width, as squeezing them to fit the screen would cut figures."""
     from rich.cells import cell_len
 
-    from citewell.cli.terminal import counted, plain, show
+    from citewell.cli.terminal import plain, show
+    from citewell.core.counts import counted
     from citewell.warehouse.cells import as_text
 
     texts = [[as_text(cell) for cell in row] for row in (result.columns, *result.rows)]

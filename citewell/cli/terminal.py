@@ -32,10 +32,6 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """A bar for each stage on a terminal; elsewhere a line for each tenth of a long stage."""

@@ -1,6 +1,6 @@
 """Who is asking, and who may read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell.core.errors import UsageError
@@ -29,6 +29,10 @@ class Principal:
             return True
         names = {ANYONE, self.subject, *self.groups}
         return bool(readers) and all(names.intersection(group) for group in readers)
+
+    def is_among(self, names: Sequence[str]) -> bool:
+        """For what a setting opens to named readers: with none named, only the owner."""
+        return self.may_read(LOCAL_TENANT, any_of(names) if names else NOBODY)
 
 
 OWNER = Principal("owner", is_owner=True)

@@ -73,14 +73,14 @@ class Assembly:
                 table.name = full_name(table.key)
         unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming, tables)]
         if keys is not None:
-            return Lineage(tables, runs=self._meaning.runs(), unresolved=unresolved)
+            return Lineage(tables, unresolved=unresolved)
         meaning = self._meaning
         terms, unmatched = meaning.terms(tables)
         unresolved += [*meaning.problems(), *unmatched]
         return Lineage(tables, meaning.exposures(terms), terms, meaning.runs(), list(dict.fromkeys(unresolved)))
 
     def _all_keys(self, progress: Callable[[int, int], None]) -> list[str]:
-        units = [*self.tree.nodes.values(), *self.tree.scripts]
+        units = self.tree.units
         keys = []
         for done, unit in enumerate(units):
             progress(done, len(units))
@@ -131,9 +131,8 @@ class Assembly:
         table.parents = dict(self.parents_of(key))
         for path, run in runs.values():
             table.kind, table.place = "table", Place(path, run.lines)
-            for column in (
-                c for c in run.columns if not self._is_built_by_sql(key) and self.naming.of_relation(c.target) == key
-            ):
+            stated = () if self._is_built_by_sql(key) else run.columns
+            for column in (c for c in stated if self.naming.of_relation(c.target) == key):
                 origin = (self.naming.of_relation(column.source), column.source_column)
                 if column.kind == "value":
                     table.values.setdefault(column.target_column, []).append(origin)

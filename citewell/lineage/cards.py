@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.report import Aspect
-from citewell.lineage.citing import counted, hit_at, listed, term_id
+from citewell.lineage.citing import hit_at, listed, term_id
 from citewell.lineage.model import Exposure, Lineage, Table, Term, Unresolved, bare_name
 from citewell.lineage.paths import short_path
 from citewell.lineage.walk import ROWS, ColumnEdge, Direction, hops_from

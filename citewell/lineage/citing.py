@@ -73,10 +73,6 @@ def fenced(lines: Sequence[str], language: str, most: int) -> str:
     return "\n".join([f"```{language}", *(line.replace("```", "` ` `") for line in lines[:most]), *more, "```"])
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(items: Iterable[str], most: int = _MOST_LISTED, separator: str = ", ") -> str:
     """A list that is cut says so, with its full count."""
     names = [one_line(item or "-", 400) for item in items]

@@ -9,7 +9,6 @@ from typing import Any
 from citewell.core.history import FileChange
 from citewell.lineage.assembly import Assembly
 from citewell.lineage.model import STAND_IN
-from citewell.lineage.naming import Naming
 from citewell.lineage.paths import PROJECT_FILE, file_name
 from citewell.lineage.seeds import compare_seeds
 from citewell.lineage.sql.comparison import compare
@@ -48,7 +47,7 @@ class Comparison:
         self._landing = landing
         self._before, self._after = before.naming, after.naming
         self._changed = {change.path: change for change in landing.commit.files}
-        self._old_units = {(unit.path, unit.name): unit for unit in _units(self._before)}
+        self._old_units = {(unit.path, unit.name): unit for unit in before.tree.units}
 
     def effects_on(self, key: str) -> Iterator[Effect]:
         units = self._after.units_of(key)
@@ -192,10 +191,6 @@ def first_edit(old_text: str, new_text: str) -> str:
         if step != "equal" and (was or now):
             return f" ({f'{was} to {now}' if was and now else f'added {now}' if now else f'removed {was}'})"
     return ""
-
-
-def _units(naming: Naming) -> list[Unit]:
-    return [*naming.tree.nodes.values(), *naming.tree.scripts]
 
 
 def _setting(config: Mapping[str, Any], name: str) -> str:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 
+from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.periods import spelled
 from citewell.core.report import Aspect, Impact, Measure, Point, Report
 from citewell.lineage.cards import downstream_sentence, incomplete, unresolved_around
-from citewell.lineage.citing import counted, hit_at, listed, table_id, term_id
+from citewell.lineage.citing import hit_at, listed, table_id, term_id
 from citewell.lineage.git_log import is_behind
 from citewell.lineage.investigation import Findings, Question
 from citewell.lineage.model import Lineage, Run
@@ -155,8 +156,7 @@ class Explanation:
             return f"{asked} was not on the main branch {window}, so no code change of those days explains it."
         above = counted(max(0, len(findings.upstream) - len(dict(self.question.subject.targets))), "table")
         others = f" {counted(findings.unrelated, 'commit')} of those days changed only other things."
-        tops = [r for r in self.timeline.repositories if any(is_under(path, r.checkout.top) for path in self._files)]
-        latest = max(repository.commits[-1].time for repository in tops)
+        latest = max(repository.commits[-1].time for repository in self.timeline.holding(self._files))
         known = f" The latest commit ingested is of {day_and_time(latest, self.question.now)}." * (
             latest < findings.end
         )
@@ -193,10 +193,8 @@ class Explanation:
             yield f"No git history was ingested for {self._asked}. Ingest a checkout of its repository."
         elif untracked := [file_name(path) for path in self._files if path in self.timeline.without_history]:
             yield f"These files upstream have no git history, so their changes are unknown: {listed(untracked, 5)}."
-        for repository in self.timeline.repositories:
-            if any(is_under(path, repository.checkout.top) for path in self._files) and is_behind(
-                repository, self.findings.end
-            ):
+        for repository in self.timeline.holding(self._files):
+            if is_behind(repository, self.findings.end):
                 yield f"{repository.checkout.top} has commits of those days that were not ingested. Ingest it again."
         if others := self.question.subject.others:
             yield f"Only {self._asked} was examined. Ask separately about {listed(others)}."

@@ -19,7 +19,7 @@ def former_table(text: str, today: Lineage, timeline: Timeline) -> Subject | Rep
             if name not in names or not change.old_path.lower().endswith(SQL_ENDINGS):
                 continue
             paths = set(timeline.paths_of(change.old_path))
-            if heirs := [(table.key, "") for table in today.tables.values() if paths.intersection(table.files)]:
+            if heirs := [(table.key, "") for table in today.built_by(paths)]:
                 return Subject(name, tuple(heirs))
             if not change.after:
                 path, short = landing.relative(change.old_path), commit.hash[:8]

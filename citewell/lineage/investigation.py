@@ -11,7 +11,7 @@ from citewell.lineage.assembly import Assembly
 from citewell.lineage.effects import Comparison
 from citewell.lineage.indirect import Indirect
 from citewell.lineage.model import Column, Lineage, Unresolved
-from citewell.lineage.paths import PROJECT_FILE, file_name, is_under
+from citewell.lineage.paths import PROJECT_FILE, file_name
 from citewell.lineage.ranking import SOON_DAYS, Suspect, ranked, reach_of, with_reverts
 from citewell.lineage.timeline import Landing, Timeline
 from citewell.lineage.vocabulary import Subject
@@ -64,12 +64,10 @@ class Investigation:
         states = [Assembly(self._timeline.at(moment), self._timeline.memo) for moment in (latest, start)]
         upstream = [state.upstream_of(key for key, _ in self._targets_in(state)) for state in states]
         paths = {path for state, keys in zip(states, upstream, strict=True) for path in _paths_behind(state, keys)}
-        landings = [
-            each
-            for each in landings
-            if any(is_under(path, each.repository.checkout.top) for path in paths | self._term_paths)
-        ]
-        touching = [landing for landing in landings if self._touches(landing, paths | self._term_paths)]
+        paths |= self._term_paths
+        tops = {repository.checkout.top for repository in self._timeline.holding(paths)}
+        landings = [landing for landing in landings if landing.repository.checkout.top in tops]
+        touching = [landing for landing in landings if self._touches(landing, paths)]
         touching.sort(key=lambda landing: abs(self._days_before(landing)))
         examined = sorted(touching[:_MOST_COMMITS], key=lambda landing: landing.position)
         suspects = with_reverts([suspect for landing in examined for suspect in self._suspects(landing)])
@@ -124,8 +122,8 @@ class Investigation:
             if state.naming.units_of(key) or not self._today.tables[key].files:
                 found.append((key, column))
                 continue
-            paths = {old for path in self._today.tables[key].files for old in self._timeline.paths_of(path)}
-            units = [unit for unit in (*state.tree.nodes.values(), *state.tree.scripts) if unit.path in paths]
+            paths = self._timeline.all_paths_of(self._today.tables[key].files)
+            units = [unit for unit in state.tree.units if unit.path in paths]
             found += [(unit.key, column) for unit in units[:1] if state.naming.units_of(unit.key)]
         return found
 

@@ -145,5 +145,8 @@ class Lineage:
     def name_of(self, key: str) -> str:
         return self.tables[key].name if key in self.tables else bare_name(key)
 
+    def built_by(self, paths: set[str]) -> list[Table]:
+        return [table for table in self.tables.values() if paths.intersection(table.files)]
+
     def column_name(self, column: Column) -> str:
         return f"{self.name_of(column[0])}.{column[1]}"

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.history import Commit
 from citewell.core.periods import spelled
 from citewell.core.report import Change
-from citewell.lineage.citing import commit_uri, counted, diff_lines, fenced, hit, listed
+from citewell.lineage.citing import commit_uri, diff_lines, fenced, hit, listed
 from citewell.lineage.effects import Effect
 from citewell.lineage.model import Lineage, Run, is_node_key
 from citewell.lineage.timeline import Timeline
@@ -44,7 +45,7 @@ class Retelling:
         if table and (table.kind != "external" or not is_node_key(then)):
             return then
         paths = set(self.timeline.paths_of(self.effect.path))
-        heirs = [table.key for table in self.today.tables.values() if paths.intersection(table.files)]
+        heirs = [table.key for table in self.today.built_by(paths)]
         return heirs[0] if len(heirs) == 1 else then if table else None
 
     @property

@@ -51,6 +51,6 @@ class LineageAid:
         asked = stems(text)
         terms = [term for term in lineage.terms if term.name in keys["Term"] and term.definition]
         terms.sort(key=lambda term: -len(asked & stems(f"{term.name} {term.definition}")))
-        tickets = {key for landing in self._service.timeline(principal).landings() for key in landing.commit.tickets}
+        tickets = self._service.timeline(principal).tickets
         names = [*files[:_MOST_TABLES], *[key.casefold() for key in keys["Ticket"] if key in tickets][:_MOST_TICKETS]]
         return Related([term_hit(lineage, term) for term in terms[:_MOST_TERMS]], names)

@@ -9,15 +9,16 @@ from datetime import datetime, time, timedelta
 from typing import Any, TypeVar
 
 from citewell.core.access import Principal
+from citewell.core.counts import counted
 from citewell.core.errors import CitewellError, UnknownNameError, UsageError
 from citewell.core.history import Holdings, LineageStore
 from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
-from citewell.lineage.citing import counted, listed
+from citewell.lineage.citing import listed
 from citewell.lineage.former import former_table
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage, Place, Unresolved
-from citewell.lineage.paths import file_name, is_under
+from citewell.lineage.paths import file_name
 from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
@@ -87,7 +88,7 @@ class LineageService:
         unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
         around = Around(replace(then.lineage, unresolved=unresolved), key, column, directions, depth, when)
         paths = [path for path in timeline.paths_of(defined.place.path) if path in timeline.holdings.files]
-        tops = [r.checkout.top for r in timeline.repositories if is_under(defined.place.path, r.checkout.top)]
+        tops = [repository.checkout.top for repository in timeline.holding([defined.place.path])]
         place = Place(paths[0] if paths else max(tops))
         view = {
             **around.view(),
@@ -185,7 +186,7 @@ def _sound(vocabulary: Vocabulary) -> Vocabulary:
 
 
 def _last_edited(subject: Subject, today: Lineage, timeline: Timeline, now: datetime) -> Period | None:
-    paths = {p for key, _ in subject.targets for path in today.tables[key].files for p in timeline.paths_of(path)}
+    paths = timeline.all_paths_of(path for key, _ in subject.targets for path in today.tables[key].files)
     commits = [landing.commit for landing in timeline.landings() if landing.commit.time <= now]
     days = [c.time.astimezone(now.tzinfo).date() for c in commits if any(change.path in paths for change in c.files)]
     return Period(max(days), max(days), "between") if days else None
@@ -214,8 +215,8 @@ def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tup
 def _name_then(today: Vocabulary, then: Vocabulary, timeline: Timeline, name: str) -> str:
     if then.tables_named(name) or len(keys := today.tables_named(name)) != 1:
         return name
-    paths = {old for path in today.lineage.tables[keys[0]].files for old in timeline.paths_of(path)}
-    earlier = [table.name for table in then.lineage.tables.values() if paths.intersection(table.files)]
+    paths = timeline.all_paths_of(today.lineage.tables[keys[0]].files)
+    earlier = [table.name for table in then.lineage.built_by(paths)]
     return earlier[0] if len(earlier) == 1 else name
 
 

@@ -1,6 +1,6 @@
 """The files as they were at any moment, replayed from the commits that a reader may see."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -83,6 +83,16 @@ class Timeline:
             if new == earlier[-1]:
                 earlier.append(old)
         return list(dict.fromkeys([*earlier, *later]))
+
+    def all_paths_of(self, paths: Iterable[str]) -> set[str]:
+        return {other for path in paths for other in self.paths_of(path)}
+
+    def holding(self, paths: Collection[str]) -> list[Repository]:
+        return [r for r in self.repositories if any(is_under(path, r.checkout.top) for path in paths)]
+
+    @cached_property
+    def tickets(self) -> set[str]:
+        return {key for landing in self.landings() for key in landing.commit.tickets}
 
     @cached_property
     def without_history(self) -> dict[str, str]:

@@ -146,6 +146,10 @@ class Tree:
             for path in clashing:
                 depth[path] += 1
 
+    @property
+    def units(self) -> Sequence[Unit]:
+        return [*self.nodes.values(), *self.scripts]
+
     def dialect_of(self, unit: Unit) -> str:
         own = unit.facts.dialect if unit.facts else ""
         return own or nearest(self._dialects, unit.path) or self.project_of(unit.path).dialect
