@@ -21,6 +21,7 @@ class Chunk:
     heading: str = ""
     locator: str = ""
     fragment: str = ""  # appended to the document's URI to open this place
+    is_embedded: bool = True  # False for what is found by keyword alone
 
     @property
     def digest(self) -> str:

@@ -15,6 +15,7 @@ from citewell.core.words import well_formed
 from citewell.ingest.code import split_code
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key, is_secret_file
+from citewell.ingest.formats.values import LeftOutError
 from citewell.ingest.markdown import MarkdownPage, read_markdown
 from citewell.ingest.records import SOURCE, holds_records, read_records
 from citewell.ingest.spans import Lines
@@ -22,10 +23,6 @@ from citewell.ingest.spans import Lines
 _MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 20 * _MEGABYTE
 MAX_RECORDS_BYTES = 500 * _MEGABYTE
-
-
-class LeftOutError(CitewellError):
-    """The file is not one that Citewell reads."""
 
 
 def fingerprint(path: Path) -> str:

@@ -46,8 +46,12 @@ class Lines:
         """These lines as one chunk, or as overlapping ones if they are too long."""
         for start, end in _split(self.text, self.span(first, beyond), _PROSE_BREAKS if is_prose else _CODE_BREAKS):
             top, bottom = (bisect.bisect_right(self._starts, offset) for offset in (start, end - 1))
-            locator = ", ".join(filter(None, (line_range(top, bottom), heading)))
-            yield Chunk(self.text[start:end], language, top, bottom, heading, locator, line_fragment(top, bottom))
+            yield chunk_at(self.text[start:end], language, top, bottom, heading)
+
+
+def chunk_at(text: str, language: str, top: int, bottom: int, heading: str) -> Chunk:
+    locator = ", ".join(filter(None, (line_range(top, bottom), heading)))
+    return Chunk(text, language, top, bottom, heading, locator, line_fragment(top, bottom))
 
 
 def _split(text: str, span: Span, breaks: tuple[re.Pattern[str], ...]) -> Iterator[Span]:

@@ -12,7 +12,8 @@ from citewell.core.errors import CitewellError, StoreError, one_line
 from citewell.core.index import DocumentWriter
 from citewell.core.words import well_formed
 from citewell.ingest.file_kinds import language_of
-from citewell.ingest.files import LeftOutError, across_renames, bytes_of, fingerprint, read_file, require_safe_file
+from citewell.ingest.files import across_renames, bytes_of, fingerprint, read_file, require_safe_file
+from citewell.ingest.formats.values import LeftOutError
 from citewell.ingest.report import IngestReport, Problem, Progress
 from citewell.ingest.scan import Found, reason_for, scan
 

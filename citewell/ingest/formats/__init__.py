@@ -1,0 +1,1 @@
+"""Converters from the formats that people save to Markdown, one module a format."""
