@@ -184,7 +184,7 @@ def _kind_of_compound_file(data: bytes) -> _Kind:
     try:
         with olefile.OleFileIO(io.BytesIO(data)) as compound:
             paths = [[name.lower() for name in path] for path in compound.listdir(storages=True)]
-            sectors = compound.fat or ()
+            sectors = compound.fat  # type: ignore[attr-defined]
             is_cut = any(len(sectors) <= following < olefile.MAXREGSECT for following in sectors)
     except (OSError, ValueError, IndexError, OverflowError, struct.error, RecursionError):
         raise UnreadableError(CUT) from None
