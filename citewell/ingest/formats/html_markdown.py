@@ -10,6 +10,8 @@ from citewell.ingest.formats.html_tables import aligned_rows, is_layout
 from citewell.ingest.formats.html_tree import Node
 from citewell.ingest.tables import markdown_table
 
+WRITTEN = "#markdown"  # an element that holds finished Markdown; no page can have this tag
+
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = frozenset(
     {"p", "div", "section", "article", "main", "header", "footer", "aside", "address", "center", "form", "fieldset"}
@@ -80,6 +82,9 @@ class _Writer:
             if isinstance(node, str):
                 self._line.append(_SPACE.sub(" ", node.translate(_INVISIBLE)))
                 self._anchor = "" if node.strip() else self._anchor
+            elif node.tag == WRITTEN:
+                self.end_paragraph()
+                self._add(node.text)
             elif node.tag in ("pre", "ul", "ol", "menu") or node.tag in _BLOCKS:
                 self.end_paragraph()
                 self._anchor = _anchor_of(node) or self._anchor

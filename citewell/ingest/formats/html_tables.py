@@ -58,7 +58,7 @@ def _grid(table: Node, text_of: Callable[[Node], str]) -> _Grid:
     grid: _Grid = []
     last_group, width, characters = None, 0, 0
     for number, (group, row) in enumerate(_rows(table)):
-        above = grid[-1] if group is last_group else []
+        above: list[_Cell] = grid[-1] if group is last_group else []
         placed = {column: cell for column, cell in enumerate(above) if cell.beyond_row > number}
         column = 0
         for node in row.elements("td", "th"):
