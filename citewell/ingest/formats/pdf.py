@@ -1,20 +1,169 @@
-"""Reads a PDF page by page."""
+"""Reads a PDF page by page, from its text layer or by OCR."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
 
-from citewell.ingest.formats.composer import Composer, as_plain_text
-from citewell.ingest.formats.pdf_file import open_pdf, stated_facts
-from citewell.ingest.formats.values import Converted, Original, Place
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from citewell.ingest.formats import limits, ocr, pdf_scans
+from citewell.ingest.formats.pdf_annotations import Annotations
+from citewell.ingest.formats.pdf_drawings import Drawings, as_png, read_drawings
+from citewell.ingest.formats.pdf_file import EmbeddedFiles, bookmarks, open_pdf, stated_facts
+from citewell.ingest.formats.pdf_layout import lay_out
+from citewell.ingest.formats.pdf_margins import Margins
+from citewell.ingest.formats.pdf_markdown import compose, place_of
+from citewell.ingest.formats.pdf_ruled import ruled_tables
+from citewell.ingest.formats.pdf_shapes import Box, Page, Text, phrases_of
+from citewell.ingest.formats.pdf_words import TextLayer, read_text_layer
+from citewell.ingest.formats.values import Converted, Original, Picture
+
+_PAGES_AHEAD = 12  # read before a page is laid out, to learn which of its lines repeat
+_MOST_PICTURES = 200
+_MOST_RANGES = 20
 
 
 def convert(original: Original) -> Iterator[Converted]:
-    composer = Composer()
     with open_pdf(original.data) as document:
-        for number, page in enumerate(document, 1):
-            with closing(page):
-                text = page.get_textpage().get_text_range()
-            composer.prose(as_plain_text(text), Place(f"page {number}", f"#page={number}"))
-            original.note_progress()
-        facts = stated_facts(document)
-    yield composer.finish(**facts)
+        reader = _Reader(document, original)
+        pages = reader.pages()
+        outline, facts = bookmarks(document), stated_facts(document)
+    yield compose(pages, outline, original.note_progress).finish(
+        attachments=tuple(dict.fromkeys(reader.files.attachments)),
+        pictures=tuple(Picture(place_of(page), data) for data, page in reader.pictures.items()),
+        notices=tuple(reader.notices()),
+        **facts,
+    )
+
+
+def page_ranges(numbers: Sequence[int]) -> str:
+    """Such as "pages 2-4, 9"."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES])
+    more = sum(map(len, runs[_MOST_RANGES:]))
+    return f"{'pages' if len(numbers) > 1 else 'page'} {named}" + (f" and {more:,} more" if more else "")
+
+
+class _Reader:
+    def __init__(self, document: pdfium.PdfDocument, original: Original) -> None:
+        self.files = EmbeddedFiles()
+        self.pictures: dict[bytes, Page] = {}  # a logo on every page is one picture
+        self._document, self._original = document, original
+        self._troubles: dict[tuple[str, str], list[int]] = defaultdict(list)  # by the words before and after the pages
+        self._turned: set[str] = set()
+        self._characters = 0
+        self._is_xfa = document.get_formtype() == raw.FORMTYPE_XFA_FULL
+        if not self._is_xfa:
+            document.init_forms(raw.FPDF_FORMFILLINFO(version=2))  # with no script engine
+
+    def pages(self) -> list[Page]:
+        count = len(self._document)
+        pages: list[Page] = []
+        margins = Margins(count)
+        for index in range(count + _PAGES_AHEAD):
+            if index < count:
+                pages.append(self._read(index + 1))
+                margins.count(pages[-1])
+            if (ready := index - _PAGES_AHEAD) >= 0:
+                lay_out(pages[ready], margins, pages[ready - 1] if ready else None)
+            self._original.note_progress()
+        for index in range(self._document.count_attachments()):
+            self.files.add(self._document.get_attachment(index))
+        return pages
+
+    def notices(self) -> Iterator[str]:
+        for (before, after), numbers in self._troubles.items():
+            yield f"{before}{page_ranges(sorted(set(numbers)))}{after}"
+        if self._is_xfa:
+            yield "its XFA form was not read; print it to a new PDF in Acrobat Reader"
+        yield from self.files.notices
+
+    def _read(self, number: int) -> Page:
+        page = Page(number)
+        with suppress(UnicodeError):
+            label = " ".join(self._document.get_page_label(number - 1).split())[:40]
+            page.label = "" if label == str(number) else label
+        try:
+            with closing(self._document[number - 1]) as source:
+                self._fill(page, source)
+        except pdfium.PdfiumError:
+            self._troubles["", " could not be read, as the file is damaged there; export it again"].append(number)
+        self._characters += sum(len(phrase.text) for phrase in page.phrases)
+        limits.CHARACTERS.require(self._characters)
+        return page
+
+    def _fill(self, page: Page, source: pdfium.PdfPage) -> None:
+        layer = read_text_layer(source)
+        drawings = read_drawings(source, layer.frame)
+        page.height = layer.frame.box(*layer.frame.bounds).height
+        is_garbled = pdf_scans.is_garbled(layer)
+        if is_garbled:
+            words, turned = (
+                [t for t in texts if t.order not in layer.garbled] for texts in (layer.words, layer.turned)
+            )
+            layer = replace(layer, words=words, turned=turned)
+        if is_garbled or pdf_scans.is_scan(layer, drawings):
+            layer = self._recognised(page, source, layer, is_garbled)
+        annotations = Annotations(source, layer.frame, layer.words, self.files)
+        page.tables, taken = ruled_tables(drawings.rules, annotations.words + layer.turned)
+        page.phrases = phrases_of(word for word in annotations.words if word.order not in taken)
+        page.rules = [rule for rule in drawings.rules if rule.width > rule.height]
+        # A watermark or a note down the margin is the same on every page.
+        turned_texts = dict.fromkeys(text.text for text in layer.turned if text.order not in taken)
+        page.asides = [text for text in turned_texts if text not in self._turned] + annotations.notes
+        self._turned.update(turned_texts)
+        if self._original.wants_pictures and not page.is_recognised:
+            self._add_pictures(page, drawings)
+
+    def _recognised(self, page: Page, source: pdfium.PdfPage, layer: TextLayer, is_garbled: bool) -> TextLayer:
+        """The text layer is exact, so OCR only adds to it."""
+        kind = "the garbled text on " if is_garbled else "the scanned text on "
+        try:
+            if self._missing_for_ocr:
+                raise ocr.OcrError(self._missing_for_ocr)
+            seen = pdf_scans.recognise(source, layer, self._original)
+        except ocr.OcrError as error:
+            self._troubles[kind, f" was not read, as {error}"].append(page.number)
+            return layer
+        known = [_widened(text) for text in (*phrases_of(layer.words), *layer.turned)] if not seen.turn else []
+        added = [word for word in seen.words if not any(box.holds(word) for box in known)]
+        if seen.confidence < pdf_scans.LEGIBLE or not added:
+            if is_garbled or not layer.words or added:
+                self._troubles["OCR found no legible text on ", "; if it has text, scan it again"].append(page.number)
+            return layer
+        if seen.confidence < pdf_scans.SURE:
+            self._troubles["OCR was unsure of ", "; check what is quoted from there"].append(page.number)
+        page.is_recognised = True
+        first = 1 + max((text.order for text in layer.words + layer.turned), default=0)
+        added = [replace(word, order=first + word.order) for word in added]
+        if seen.turn:
+            page.height = page.height if seen.turn == 180 else layer.frame.box(*layer.frame.bounds).width
+            return replace(layer, words=added, turned=phrases_of(layer.words) + layer.turned)
+        return replace(layer, words=layer.words + added)
+
+    @cached_property
+    def _missing_for_ocr(self) -> str:
+        try:
+            ocr.require_languages(self._original.ocr_languages)
+        except ocr.OcrError as error:
+            return str(error)
+        return ""
+
+    def _add_pictures(self, page: Page, drawings: Drawings) -> None:
+        for _, image in drawings.images:
+            if len(self.pictures) >= _MOST_PICTURES:
+                self._troubles[
+                    "the pictures on ", f" are past the first {_MOST_PICTURES}, and are not described"
+                ].append(page.number)
+                return
+            if data := as_png(image):
+                self.pictures.setdefault(data, page)
+
+
+def _widened(text: Text) -> Box:
+    margin = 0.3 * text.size
+    return Box(text.left - margin, text.top - margin, text.right + margin, text.bottom + margin)
