@@ -1,5 +1,6 @@
 """A table with merged cells, as rows that can each be read alone beneath one header."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from citewell.ingest.formats.office_text import Block
 
 _LONGEST_REPEATED = 200
 _MOST_HEADER_ROWS = 3
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W{0,3}\d[\d\W]*")  # a year may head a column
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,14 @@ def table_blocks(cells: Sequence[Sequence[Cell]], header_rows: int = 0) -> Itera
 
 
 def _header_depth(grid: Sequence[Sequence[Cell]]) -> int:
-    """A row belongs to the header if it divides a cell of the row above with words, not figures."""
+    """A row belongs to the header if it divides a merged cell above it, and does not read as a row of data."""
     depth = 1
     while depth < min(len(grid) - 1, _MOST_HEADER_ROWS):
-        pairs = list(zip(grid[depth - 1], grid[depth], strict=True))
-        divides = any(upper.joins_left and lower.text for upper, lower in pairs)
-        corner = grid[depth][0]
-        if not divides or (corner.text and grid[depth - 1][0].text and not grid[depth - 1][1].joins_left):
+        upper, lower = grid[depth - 1], grid[depth]
+        if not any(above.joins_left and below.text for above, below in zip(upper, lower, strict=True)):
+            break
+        is_corner_taken = depth > 1 or (upper[0].text and not upper[1].joins_left)
+        if lower[0].text and (is_corner_taken or any(_FIGURE.fullmatch(cell.text) for cell in lower)):
             break
         depth += 1
     return depth
