@@ -10,6 +10,7 @@ from citewell.lineage.columns import merge_spellings, pass_through_stars
 from citewell.lineage.declarations import RunFacts
 from citewell.lineage.definitions import Definition
 from citewell.lineage.doubts import unjoined, with_suspects
+from citewell.lineage.macro_links import MacroLinks, consumers, respelled
 from citewell.lineage.meaning import Meaning
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import (
@@ -32,6 +33,7 @@ class Assembly:
         self.tree = Tree(snapshot, memo)
         self.naming = Naming(self.tree)
         self._meaning = Meaning(self.naming)
+        self._macros = MacroLinks(self.naming)
         self._definition = cache(lambda unit: Definition(unit, self.naming))
         self.parents_of = cache(self._parents_of)
 
@@ -58,12 +60,14 @@ class Assembly:
         """Of these tables and their ancestors, or else of everything."""
         order = self.upstream_of(self._all_keys(progress) if keys is None else keys)
         first_read = {parent: place for key in reversed(order) for parent, place in self.parents_of(key).items()}
+        uses = self._macros.uses
+        first_read = {use.table: use.place for use in reversed(uses)} | first_read
         tables: dict[str, Table] = {}
         unresolved: list[Unresolved] = []
         for key in order:
             tables[key] = self._table(key, first_read.get(key), tables if with_columns else {}, unresolved)
         if keys is None:
-            merge_spellings(tables, self.naming.doubts)
+            uses = respelled(uses, merge_spellings(tables, self.naming.doubts))
         unresolved += pass_through_stars(tables)
         counts = Counter(table.name for table in tables.values())
         # A model keeps its name beside a seed, but not beside a model or a table that has no other name.
@@ -72,12 +76,14 @@ class Assembly:
             if (rivals if table.kind == "model" else counts)[table.name] > 1:
                 table.name = full_name(table.key)
         unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming, tables)]
+        unresolved += [item for item in self._macros.problems(tables) if keys is None or item.table in tables]
         if keys is not None:
             return Lineage(tables, unresolved=unresolved)
         meaning = self._meaning
         terms, unmatched = meaning.terms(tables)
         unresolved += [*meaning.problems(), *unmatched]
-        return Lineage(tables, meaning.exposures(terms), terms, meaning.runs(), list(dict.fromkeys(unresolved)))
+        exposures = [*meaning.exposures(terms), *consumers(uses)]
+        return Lineage(tables, exposures, terms, meaning.runs(), list(dict.fromkeys(unresolved)), macro_uses=uses)
 
     def _all_keys(self, progress: Callable[[int, int], None]) -> list[str]:
         units = self.tree.units
@@ -93,7 +99,9 @@ class Assembly:
         merged = {last_part(self.naming.relation_of(key)) for key in read if key in self.tree.nodes}
         sources = [k for k, s in self.naming.sources.items() if k in read or last_part(s.relation) not in merged]
         exposed = [key for exposure in self._meaning.exposures() for key in exposure.reads]
-        return list(dict.fromkeys([*keys, *sources, *self._last_runs, *exposed]))
+        return list(
+            dict.fromkeys([*keys, *sources, *self._last_runs, *exposed, *(use.table for use in self._macros.uses)])
+        )
 
     @cached_property
     def _last_runs(self) -> Mapping[str, Mapping[str, tuple[str, RunFacts]]]:
@@ -118,10 +126,9 @@ class Assembly:
         return parents
 
     def _is_built_by_sql(self, key: str) -> bool:
-        """Not if SQL only declares its columns."""
-        return any(
-            unit.kind != "script" or any(self._definition(unit).parents(key)) for unit in self.naming.units_of(key)
-        )
+        """Not if SQL only declares its columns, or a macro writes to it beside its job."""
+        units = (unit for unit in self.naming.units_of(key) if not unit.macro)
+        return any(unit.kind != "script" or any(self._definition(unit).parents(key)) for unit in units)
 
     def _table(
         self, key: str, read_at: Place | None, known: Mapping[str, Table], unresolved: list[Unresolved]

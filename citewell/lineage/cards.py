@@ -7,6 +7,7 @@ from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.report import Aspect
 from citewell.lineage.citing import hit_at, listed, term_id
+from citewell.lineage.macro_evidence import macro_sentence
 from citewell.lineage.model import Exposure, Lineage, Table, Term, Unresolved, bare_name
 from citewell.lineage.paths import short_path
 from citewell.lineage.walk import ROWS, ColumnEdge, Direction, hops_from
@@ -41,7 +42,10 @@ def incomplete(items: Iterable[Unresolved], what: str) -> list[str]:
 
 def downstream_sentence(lineage: Lineage, key: str, when: str = "today", depth: int | None = None) -> str:
     name, hops = lineage.name_of(key), hops_from(lineage, [key], "downstream", depth)
-    exposures = [f"{e.label} ({e.kind}{_owned(e.owner)})" for e in exposures_of(lineage, [key, *hops])]
+    exposures = [
+        f"{e.label} ({e.kind}{_owned(e.owner)}{', as it is today' * bool(e.place.macro and when != 'today')})"
+        for e in exposures_of(lineage, [key, *hops])
+    ]
     is_unsure = bool(unresolved_around(lineage, (), [key]))
     if hops:
         text = f"Downstream of {name} {when} {_are(hops, depth)}: {_with_hops(lineage, hops)}."
@@ -117,6 +121,10 @@ def kind_sentence(table: Table) -> str:
 
 def _table_paragraphs(lineage: Lineage, table: Table) -> Iterator[str]:
     yield " ".join([kind_sentence(table), *owner_and_job(lineage, table).values()])
+    if writers := [
+        macro_sentence(lineage, u) for u in lineage.macro_uses if u.table == table.key and u.verb != "reads"
+    ]:
+        yield listed(writers, 10, " ")
     if table.description:
         yield f"{table.name}: {one_line(table.description, 1500)}"
     yield upstream_sentence(lineage, table.key)

@@ -10,7 +10,7 @@ from citewell.core.errors import one_line
 from citewell.core.evidence import Hit, evidence_id, line_fragment, line_range
 from citewell.core.history import FileChange
 from citewell.lineage.model import Place
-from citewell.lineage.paths import file_name
+from citewell.lineage.paths import file_name, is_workbook
 from citewell.lineage.timeline import Landing
 
 SOURCE = "lineage-graph"
@@ -43,9 +43,13 @@ def hit(document: str, uri: str, title: str, locator: str, text: str, updated: s
 
 
 def hit_at(place: Place, document: str, title: str, text: str) -> Hit:
-    uri = Path(place.path).as_uri() + (line_fragment(*place.lines) if place.lines else "")
-    locator = ", ".join([file_name(place.path), *([line_range(*place.lines)] if place.lines else [])])
-    return hit(document, uri, title, locator, text)
+    fragment = line_fragment(*place.lines) if place.lines and not is_workbook(place.path) else ""
+    return hit(document, Path(place.path).as_uri() + fragment, title, locator_of(place), text)
+
+
+def locator_of(place: Place) -> str:
+    within = f"macro {place.macro}" if place.macro else file_name(place.path)
+    return f"{within}, {line_range(*place.lines)}" if place.lines else within
 
 
 def commit_uri(landing: Landing, path_today: str | None) -> str:

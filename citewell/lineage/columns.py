@@ -55,8 +55,8 @@ def pass_through_stars(tables: Mapping[str, Table]) -> Iterator[Unresolved]:
         yield Unresolved(key, tables[key].place.path, reason, "columns")
 
 
-def merge_spellings(tables: dict[str, Table], doubted: Collection[str]) -> None:
-    """Of tables that nothing here builds, `raw.orders` is `db.raw.orders` if it can be no other."""
+def merge_spellings(tables: dict[str, Table], doubted: Collection[str]) -> Mapping[str, str]:
+    """Of tables that nothing here builds, `raw.orders` is `db.raw.orders` if it can be no other. Gives the moves."""
     groups = defaultdict(list)
     for table in tables.values():
         if table.kind == "external" and not is_node_key(table.key) and table.key not in doubted:
@@ -78,3 +78,4 @@ def merge_spellings(tables: dict[str, Table], doubted: Collection[str]) -> None:
         table.values = {name: moved(origins) for name, origins in table.values.items()}
         table.filters, table.joins = moved(table.filters), moved(table.joins)
         table.passes = [longer.get(key, key) for key in table.passes]
+    return longer

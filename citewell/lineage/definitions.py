@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
+from citewell.lineage.citing import locator_of
 from citewell.lineage.columns import add_flow
 from citewell.lineage.model import STAND_IN, Column, Place, Table, Unresolved
 from citewell.lineage.naming import Naming
@@ -39,7 +40,7 @@ class Definition:
     def add_to(self, table: Table, known: Mapping[str, Table]) -> Iterator[Unresolved]:
         """`known` are the tables so far, whose columns tell what a `*` stands for."""
         unit, flows = self._unit, self._flows_knowing(table, known)
-        table.files.insert(0, unit.path)
+        table.files = list(dict.fromkeys([unit.path, *table.files]))
         if unit.kind != "script" or table.kind not in ("source", "model", "seed", "snapshot"):
             table.kind = unit.kind if unit.kind != "script" else "table" if any(f.target for f in flows) else "query"
             table.place = self._place(flows[0] if flows else None)
@@ -49,10 +50,12 @@ class Definition:
             table.values, table.has_all_columns = {name.strip().lower(): [] for name in header}, bool(header)
         for flow in flows:
             add_flow(table, flow, self._columns, [self._key(n) for n in flow.passes if STAND_IN not in n], known)
-        for problem in (*self._rendered.problems, *self._script.problems):
+        # A macro's own problems are listed whether or not it builds a table.
+        for problem in () if unit.macro else (*self._rendered.problems, *self._script.problems):
             yield Unresolved(table.key, unit.path, problem, self._hidden_by(problem))
-        for problem in (problem for flow in flows for problem in flow.problems):
-            yield Unresolved(table.key, unit.path, problem, "columns")
+        for flow in flows:
+            where = f"In {locator_of(self._place(flow))}: " if unit.macro else ""
+            yield from (Unresolved(table.key, unit.path, where + problem, "columns") for problem in flow.problems)
 
     def _flows_knowing(self, table: Table, known: Mapping[str, Table]) -> Sequence[Flow]:
         plain = self._flows.get(table.key, ())
@@ -89,6 +92,8 @@ class Definition:
         unit = self._unit
         if unit.facts:
             return Place(unit.path, unit.facts.lines)
+        if unit.macro:
+            return unit.macro.place_at(flow.lines[0] if flow else 1)
         is_as_written = unit.kind == "script" and self._rendered.sql == self._tree.text(unit.path)
         return Place(unit.path, flow.lines if flow and is_as_written else None)
 

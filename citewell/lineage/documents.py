@@ -9,8 +9,9 @@ from citewell.core.access import Principal
 from citewell.core.evidence import ChunkView, DocumentView, Hit
 from citewell.lineage.cards import table_card, term_hit
 from citewell.lineage.citing import commit_uri, diff_lines, hit, hit_at, table_id
-from citewell.lineage.paths import file_name
+from citewell.lineage.paths import file_name, is_workbook
 from citewell.lineage.service import LineageService
+from citewell.lineage.vba.finding import modules_in
 
 _COMMIT = re.compile(r"(?:.*(?:#commit=|/commits?/))?([0-9a-f]{7,64})")
 
@@ -46,10 +47,22 @@ def _commits(service: LineageService, principal: Principal, start: str) -> list[
     return hits
 
 
+def _readable(path: str, text: str) -> str:
+    if not is_workbook(path):
+        return text
+    return "\n\n".join(f"Module {name}:\n\n{source}" for name, source in modules_in(path, text).items())
+
+
 def _files(service: LineageService, principal: Principal, reference: str) -> list[Hit]:
     whole, ending = os.path.realpath(os.path.expanduser(reference)), os.sep + reference.replace("/", os.sep)
     return [
-        hit(path, Path(path).as_uri(), file_name(path), file_name(path), service.memo.text(version) or "")
+        hit(
+            path,
+            Path(path).as_uri(),
+            file_name(path),
+            file_name(path),
+            _readable(path, service.memo.text(version) or ""),
+        )
         for path, version in service.holdings(principal).files.items()
         if path == whole or path.endswith(ending) or Path(path).as_uri() == reference.partition("#")[0]
     ]

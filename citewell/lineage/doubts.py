@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from citewell.lineage.model import Table, Unresolved, bare_name, last_part, may_be_same
@@ -14,23 +14,28 @@ _READ_NAME = re.compile(rf"\b(?:from|join)\s+({_ANY_NAME.pattern})")
 _CTE = re.compile(r"(?:\bwith|,)\s+(\w+)\s+as\s*\(")
 
 
-def with_suspects(unresolved: Sequence[Unresolved], tables: Mapping[str, Table], tree: Tree) -> Iterator[Unresolved]:
-    """A file that could not be followed may read any table whose name is in it."""
+def finder_of(tables: Mapping[str, Table]) -> Callable[..., set[str]]:
+    """Finds the tables whose names are in a text."""
     by_last_part = defaultdict(list)
     for table in tables.values():
         by_last_part[last_part(table.relation)].append(table)
 
-    def named_in(path: str, pattern: re.Pattern[str]) -> set[str]:
-        text = re.sub(r"[`\"\[\]]", "", tree.text(path).lower())
+    def named_in(text: str, pattern: re.Pattern[str] = _ANY_NAME) -> set[str]:
+        text = re.sub(r"[`\"\[\]]", "", text.lower())
         names = set(pattern.findall(text)) - set(_CTE.findall(text))
         return {t.key for name in names for t in by_last_part[last_part(name)] if may_be_same(t.relation, name)}
 
-    told = set()
+    return named_in
+
+
+def with_suspects(unresolved: Sequence[Unresolved], tables: Mapping[str, Table], tree: Tree) -> Iterator[Unresolved]:
+    """A file that could not be followed may read any table whose name is in it."""
+    named_in, told = finder_of(tables), set()
     for item in unresolved:
         # A script's problem is listed for each table that it builds, but its suspects only once.
         if item.hides in ("tables", "sources") and tables[item.table].files and (item.path, item.hides) not in told:
             told.add((item.path, item.hides))
-            named = named_in(item.path, _ANY_NAME if item.hides == "tables" else _READ_NAME)
+            named = named_in(tree.text(item.path), _ANY_NAME if item.hides == "tables" else _READ_NAME)
             item = replace(item, suspects=tuple(sorted(named - {item.table, *tables[item.table].parents})))
         yield item
 

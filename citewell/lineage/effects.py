@@ -93,7 +93,7 @@ class Comparison:
         return Effect(self._landing, key, unit.path, difference, files, through)
 
     def _of_new_file(self, key: str, unit: Unit) -> Difference:
-        if unit.kind != "script" or not (earlier := self._before.units_of(key)):
+        if unit.kind != "script" or not (earlier := [u for u in self._before.units_of(key) if not u.macro]):
             return _whole("added the script that builds it" if unit.kind == "script" else f"added the {unit.kind}")
         flows = self._after.tree.traced(unit).flows
         verbs = {f.verb: f.target for f in flows if f.target and self._after.of_relation(f.target) == key}

@@ -15,8 +15,9 @@ from citewell.lineage.cards import downstream_sentence, incomplete, unresolved_a
 from citewell.lineage.citing import hit_at, listed, table_id, term_id
 from citewell.lineage.git_log import is_behind
 from citewell.lineage.investigation import Findings, Question
+from citewell.lineage.macro_evidence import macro_findings
 from citewell.lineage.model import Lineage, Run
-from citewell.lineage.paths import file_name, is_under
+from citewell.lineage.paths import file_name, is_under, macro_kind
 from citewell.lineage.ranking import Reach, Suspect
 from citewell.lineage.retelling import Retelling, day_and_time
 from citewell.lineage.timeline import DEEPEN, Timeline
@@ -110,6 +111,7 @@ class Explanation:
             return
         yield ("job", _run_hit(cause.run, job), job) if cause.run else self._about(cause.key, "job", "Job", job)
         yield self._about(cause.key, "impact", "Lineage", downstream_sentence(self.today, cause.key))
+        yield from macro_findings(self.today, "impact", [cause.key, *hops_from(self.today, [cause.key], "downstream")])
 
     def _others(
         self, aspect: Aspect, label: str, suspects: Sequence[Suspect], most: int = _OTHERS_TOLD
@@ -148,6 +150,8 @@ class Explanation:
     def _nothing_changed(self) -> str:
         findings, asked = self.findings, self._asked
         window = f"from {spelled(findings.start.date())} to {spelled(findings.end.date())}"
+        if self._macro_files:
+            return f"No change to {asked} was found {window}, but the history of the macros behind it is not read."
         if not any(map(self.timeline.has_history, self._files)):
             return f"Whether the code behind {asked} changed is unknown, as none of it has a history in git."
         if self._cut or findings.unexamined:
@@ -189,9 +193,12 @@ class Explanation:
 
     def _problems(self, downstream: Sequence[str]) -> Iterator[str]:
         yield from (f"{top} is a shallow clone, which lacks the commits of those days. {DEEPEN}" for top in self._cut)
-        if not any(map(self.timeline.has_history, self._files)):
+        if macros := listed(map(file_name, self._macro_files), 5):
+            yield f"The history of macros is not read, so changes to these files are unknown: {macros}."
+        files = [path for path in self._files if path not in self._macro_files]
+        if files and not any(map(self.timeline.has_history, files)):
             yield f"No git history was ingested for {self._asked}. Ingest a checkout of its repository."
-        elif untracked := [file_name(path) for path in self._files if path in self.timeline.without_history]:
+        elif untracked := [file_name(path) for path in files if path in self.timeline.without_history]:
             yield f"These files upstream have no git history, so their changes are unknown: {listed(untracked, 5)}."
         for repository in self.timeline.holding(self._files):
             if is_behind(repository, self.findings.end):
@@ -225,6 +232,10 @@ class Explanation:
         keys = [key for key, _ in self.question.subject.targets]
         tables = [self.today.tables[key] for key in (*keys, *hops_from(self.today, keys, "upstream"))]
         return list(dict.fromkeys([path for table in tables for path in table.files] or [t.place.path for t in tables]))
+
+    @cached_property
+    def _macro_files(self) -> Sequence[str]:
+        return list(filter(macro_kind, self._files))
 
     @cached_property
     def _cut(self) -> Sequence[str]:

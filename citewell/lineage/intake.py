@@ -13,9 +13,11 @@ from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
 from citewell.lineage.declared.reading import kind_of
 from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
 from citewell.lineage.git_log import continues, inspect, read_commits
-from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_under
+from citewell.lineage.memo import code_version
+from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_under, is_workbook, macro_kind
 from citewell.lineage.renames import with_renames
 from citewell.lineage.timeline import DEEPEN
+from citewell.lineage.vba.finding import read_macros
 
 _LARGEST_IN_HISTORY = 2 * 1024 * 1024
 _LARGEST_FILE = 20 * 1024 * 1024
@@ -36,8 +38,13 @@ class Intake:
         self.new_commits = 0
 
     def offer(self, path: Path, fingerprint: str, read: Callable[[int], bytes]) -> bool:
-        """Whether the file bears on lineage. `read` gives its bytes, up to a limit."""
+        """Whether the file bears on lineage. `read` gives its bytes, up to a limit.
+
+        Of a workbook it gives JSON that maps each VBA module to its source.
+        """
         name = str(path)
+        if macro_kind(name):
+            return self._offer_macros(name, fingerprint, read)
         ending = name.lower().removesuffix(".gz")
         if not ending.endswith((*SQL_ENDINGS, *DECLARING, ".py")):
             return False
@@ -49,6 +56,22 @@ class Intake:
             self._held[name] = (fingerprint, version)
         self._offered.add(name)
         return bool(self._held[name][1])
+
+    def _offer_macros(self, path: str, fingerprint: str, read: Callable[[int], bytes]) -> bool:
+        fingerprint = f"{fingerprint}:{code_version()}"  # another version may find SQL where this one finds none
+        self._offered.add(path)
+        if self._held.get(path, ("", ""))[0] != fingerprint:
+            try:
+                data = read(_LARGEST_FILE)
+            except CitewellError:  # what is held stays; reading the file as a document reports why
+                return bool(self._held.get(path, ("", ""))[1])
+            text = data.decode() if is_workbook(path) else _text(data) or ""
+            version = _blob_id(data) if read_macros(path, text).statements else ""
+            if version and self._is_private(path, text):
+                version, text = _blob_id(b"not kept: %s" % os.fsencode(path)), ""
+            self._writer.put_file(path, fingerprint, version, text if version and text else None)
+            self._held[path] = (fingerprint, version)
+        return bool(self._held[path][1])
 
     def exempt_in(self, top: Path) -> list[Path]:
         return tracked_though_ignored(top)
@@ -66,7 +89,7 @@ class Intake:
 
     def read_history(self, named: Collection[Path], roots: Collection[str]) -> Iterator[str]:
         """Reads new commits of the checkouts that the named paths touch, and yields notes for the user."""
-        tops = tops_of(path for path, (_, version) in self._held.items() if version)
+        tops = tops_of(path for path, (_, version) in self._held.items() if version and not macro_kind(path))
         known = self._writer.checkouts()
         for top in sorted({*tops, *known}):
             if not any(is_under(top, str(path)) or is_under(str(path), top) for path in named):

@@ -134,7 +134,7 @@ class Investigation:
         keys = after.upstream_of(key for key, _ in targets)
         comparison, indirect = Comparison(landing, before, after), Indirect(landing, self._timeline.memo)
         effects = [effect for key in keys for effect in comparison.effects_on(key)]
-        units = [(key, unit) for key in keys for unit in after.naming.units_of(key) if not unit.facts]
+        units = [(key, unit) for key in keys for unit in after.naming.units_of(key) if not (unit.facts or unit.macro)]
         effects += [effect for key, unit in units for effect in indirect.effects_on(key, unit, after.tree)]
         if (term := self._question.subject.term) and targets:
             built_by = next((unit.path for key, unit in units if key == targets[0][0]), term.place.path)

@@ -25,7 +25,8 @@ def links_of(lineage: Lineage, timeline: Timeline) -> Iterator[Link]:
             for known_as in timeline.paths_of(file):
                 built_from[known_as].append(node)
     for exposure in lineage.exposures:
-        node, path = f"Dashboard:{exposure.name}", exposure.place.path
+        path = exposure.place.path
+        node = f"Job:{path}" if exposure.place.macro else f"Dashboard:{exposure.name}"
         yield from (Link("EXPOSES", f"Table:{key}", node, path) for key in exposure.reads)
         if exposure.owner:
             yield Link("OWNED_BY", node, f"Owner:{exposure.owner}", path)

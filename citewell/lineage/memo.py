@@ -56,7 +56,7 @@ class Memo:
         return result
 
     def key(self, shape: type, inputs: object) -> str:
-        return sha256(f"{_code_version()} {shape.__name__} {inputs!r}")
+        return sha256(f"{code_version()} {shape.__name__} {inputs!r}")
 
     def save(self) -> None:
         unsaved, self._unsaved = self._unsaved, {}
@@ -71,7 +71,7 @@ def _adapter(shape: type[Result]) -> TypeAdapter[Result]:
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """Changes with any upgrade that could change a result, so that no stale one is used."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return sha256(version("sqlglot") + "".join(path.read_text("utf-8") for path in sources))

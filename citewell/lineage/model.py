@@ -46,6 +46,7 @@ def may_be_same(one: str, other: str) -> bool:
 class Place:
     path: str
     lines: Lines | None = None
+    macro: str = ""  # the VBA procedure; in a workbook, the lines are its module's
 
 
 @dataclass
@@ -82,6 +83,15 @@ class Exposure:
     owner: str
     reads: tuple[str, ...]
     place: Place
+
+
+@dataclass(frozen=True)
+class MacroUse:
+    file: str  # its name, with folders if another has it too
+    verb: str  # reads, loads or changes
+    table: str
+    place: Place
+    code: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -133,6 +143,7 @@ class Lineage:
     runs: Sequence[Run] = ()
     unresolved: Sequence[Unresolved] = ()
     failure: str = ""  # why nothing could be worked out
+    macro_uses: Sequence[MacroUse] = ()
 
     @cached_property
     def children(self) -> Mapping[str, Sequence[str]]:

@@ -68,7 +68,8 @@ class Naming:
         script = self.tree.traced(unit)
         written = list(dict.fromkeys(flow.target for flow in script.flows if flow.target))
         failed = script.problems or (self.tree.rendered(unit).problems and not self.tree.rendered(unit).sql)
-        return written or [unit.key] * bool(failed or any(flow.reads for flow in script.flows))
+        is_query = not unit.macro and bool(failed or any(flow.reads for flow in script.flows))
+        return written or [unit.key] * is_query
 
     def of_target(self, unit: Unit, spelling: str) -> str:
         is_bare = not any(flow.target for flow in self.tree.traced(unit).flows)

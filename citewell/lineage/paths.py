@@ -10,6 +10,17 @@ Found = TypeVar("Found")
 PROJECT_FILE = "dbt_project.yml"
 SQL_ENDINGS = (".sql", ".ddl", ".hql", ".psql")
 DECLARING = (".yml", ".yaml", ".md", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_WORKBOOK_ENDINGS = (".xlsm", ".xlsx", ".xls", ".xlam", ".xltm", ".xltx")
+_VBA_ENDINGS = (".bas", ".cls", ".frm", ".vba")
+
+
+def is_workbook(path: str) -> bool:
+    return path.lower().endswith(_WORKBOOK_ENDINGS)
+
+
+def macro_kind(path: str) -> str:
+    """What people call a file that may hold VBA. Empty for any other."""
+    return "workbook" if is_workbook(path) else "macro" if path.lower().endswith(_VBA_ENDINGS) else ""
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -18,7 +18,7 @@ from citewell.lineage.citing import listed
 from citewell.lineage.former import former_table
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage, Place, Unresolved
-from citewell.lineage.paths import file_name
+from citewell.lineage.paths import file_name, macro_kind
 from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
@@ -28,6 +28,7 @@ Held = TypeVar("Held")
 _HELD = 24
 _MOST_TARGETS = 8
 _RECENT_DAYS = 14
+_MACROS_TODAY = "The history of macros is not read, so it is shown as it is today."
 _LATEST = re.compile(r"\b(?:last|latest|most recent(?:ly)?)\b", re.IGNORECASE)
 
 
@@ -95,7 +96,7 @@ class LineageService:
             "definitions": [
                 {"path": path, "text": self.memo.text(snapshot.files[path]) or ""}
                 for path in defined.files
-                if ".json" not in file_name(path)
+                if ".json" not in file_name(path) and not macro_kind(path)
             ],
         }
         terms = [
@@ -231,8 +232,9 @@ def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> lis
             Unresolved(t.key, p, reason, "tables")
             for t in lineage.tables.values()
             for p in t.files
-            if p in timeline.without_history
+            if p in timeline.without_history and not macro_kind(p)
         ),
+        *dict.fromkeys(Unresolved(use.table, use.place.path, _MACROS_TODAY, "tables") for use in lineage.macro_uses),
         *(
             Unresolved(
                 "",

@@ -5,20 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import PurePath
 from typing import Any, Literal
 
 from citewell.lineage.declarations import Declared, Ref, RunFacts, TableFacts
 from citewell.lineage.declared.reading import kind_of, read_declared
+from citewell.lineage.macro_scripts import MacroScript
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import node_key
-from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, nearest, stem_of
+from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, macro_kind, nearest, stem_of
 from citewell.lineage.projects import Project, Role, read_project, told_apart
 from citewell.lineage.python_models import refs_in_python
 from citewell.lineage.sql.tracing import trace
 from citewell.lineage.sql.values import Script
 from citewell.lineage.templates.rendering import Package, Rendered, Renderer, snapshot_names
 from citewell.lineage.timeline import Snapshot
+from citewell.lineage.vba.finding import MacroFile, read_macros
 
 _USES_DBT = re.compile(r"\{\{[^}]*\b(?:ref|source)\s*\(")
 # A file by one of these names holds the query of the table that its folder is named for.
@@ -38,6 +41,7 @@ class Unit:
     path: str
     project: Project = field(default=_NO_PROJECT, compare=False)
     facts: TableFacts | None = field(default=None, compare=False)  # for a node that no file of its own defines
+    macro: MacroScript | None = field(default=None, compare=False)  # for a script that VBA builds
 
 
 class Tree:
@@ -130,7 +134,24 @@ class Tree:
         return str(self.config_of(unit).get("enabled", True)).lower() != "false"
 
     @cached_property
+    def vba_files(self) -> Mapping[str, MacroFile]:
+        def read(path: str) -> MacroFile:
+            return self.memo.get(
+                MacroFile, (file_name(path), self.files[path]), lambda: read_macros(path, self.text(path))
+            )
+
+        return {path: read(path) for path in self.files if macro_kind(path)}
+
+    @cached_property
     def scripts(self) -> Sequence[Unit]:
+        macros = [
+            Unit(f"{path} {name}", name, "script", path, macro=MacroScript(path, tuple(statements)))
+            for path, found in self.vba_files.items()
+            for name, statements in groupby(found.statements, lambda statement: statement.macro)
+        ]
+        return [*self._script_files(), *macros]
+
+    def _script_files(self) -> Sequence[Unit]:
         """Each is named for its file, with as many of its folders as tell it from the others."""
         steps = {}
         for path in (path for path, role in self._roles.items() if role is None):
@@ -152,13 +173,14 @@ class Tree:
 
     def dialect_of(self, unit: Unit) -> str:
         own = unit.facts.dialect if unit.facts else ""
-        return own or nearest(self._dialects, unit.path) or self.project_of(unit.path).dialect
+        named = own or nearest(self._dialects, unit.path) or self.project_of(unit.path).dialect
+        return unit.macro.dialect(named) if unit.macro else named
 
     def _render(self, unit: Unit, incremental: bool = True) -> Rendered:
         if unit.facts:
             return _plain(unit.facts.sql, unit.facts.parents or ())
-        if unit.kind == "seed":
-            return _plain("")
+        if unit.kind == "seed" or unit.macro:
+            return _plain(unit.macro.sql if unit.macro else "")
         if (text := self.memo.text(self.files[unit.path])) is None:
             return _plain("", problem=_NOT_KEPT)
         if unit.path.endswith(".py"):
@@ -177,9 +199,10 @@ class Tree:
 
     def _trace(self, unit: Unit, schemas: Mapping[str, Sequence[str]] | None = None) -> Script:
         sql, dialect = self.rendered(unit).sql, self.dialect_of(unit)
-        if not sql.strip():
-            return Script((), dialect, ())
-        return self.memo.get(Script, (sql, dialect, schemas or {}), lambda: trace(sql, dialect, schemas or {}))
+        script = Script((), dialect, ())
+        if sql.strip():
+            script = self.memo.get(Script, (sql, dialect, schemas or {}), lambda: trace(sql, dialect, schemas or {}))
+        return unit.macro.settled(script) if unit.macro else script
 
     def config_of(self, unit: Unit) -> dict[str, Any]:
         from_folders = unit.project.config_of(unit.path) if unit.project.folder and not unit.facts else {}

@@ -1,11 +1,12 @@
 """Lineage around one table, or all of it, in the shape that commands and tools give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from citewell.core.errors import UnknownNameError
-from citewell.core.report import Point, Report
+from citewell.core.evidence import Hit
+from citewell.core.report import Aspect, Point, Report
 from citewell.lineage.cards import (
     column_sentence,
     downstream_sentence,
@@ -17,6 +18,7 @@ from citewell.lineage.cards import (
     upstream_sentence,
 )
 from citewell.lineage.citing import hit_at, listed, table_id
+from citewell.lineage.macro_evidence import macro_findings
 from citewell.lineage.model import Lineage, Place, Unresolved
 from citewell.lineage.walk import ColumnEdge, Direction, all_edges_into, column_edges, hops_from
 
@@ -81,13 +83,22 @@ class Around:
         found = hit_at(place, table_id(table.name), f"Lineage of {table.name}", text)
         kinds = {"tables", *["sources"] * ("upstream" in self.directions)}
         hiding = [item for item in self._unresolved() if self.column or item.hides in kinds or item.suspects]
+        told = [*((aspect, found, quote) for aspect, quote in sentences.items()), *self._by_macros()]
         return Report(
-            hits=(found,),
-            points=tuple(
-                Point(aspect=aspect, evidence_id=found.id, quote=quote) for aspect, quote in sentences.items()
-            ),
+            hits=tuple({each.id: each for each in (found, *(each for _, each, _ in told))}.values()),
+            points=tuple(Point(aspect=aspect, evidence_id=each.id, quote=quote) for aspect, each, quote in told),
             problems=tuple(incomplete(hiding, f"The lineage of {table.name}")),
         )
+
+    def _by_macros(self) -> Iterator[tuple[Aspect, Hit, str]]:
+        """Macros are known only as they are today, and only their tables are."""
+        if self.when != "today" or self.column:
+            return
+        yield from macro_findings(self.lineage, "job", [self.key])
+        for direction in self.directions:
+            hops = hops_from(self.lineage, [self.key], direction, self.depth)
+            keys = [self.key, *(key for key, n in hops.items() if n != self.depth)]
+            yield from macro_findings(self.lineage, "inputs" if direction == "upstream" else "impact", keys)
 
     def _within(self, direction: Direction) -> tuple[dict[str, int], list[ColumnEdge]]:
         hops = hops_from(self.lineage, [self.key], direction, self.depth)

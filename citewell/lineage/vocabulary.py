@@ -122,7 +122,11 @@ class Vocabulary:
             own = terms[0].columns if terms and not owner else targets
             return _Match(Subject(name, own, terms[0] if terms else None), (1, _COLUMN), True)
         if reads := [
-            (key, "") for e in self.lineage.exposures if e.name == name.lower() for key in e.reads if key in tables
+            (key, "")
+            for e in self.lineage.exposures
+            if e.name.lower() == name.lower()
+            for key in e.reads
+            if key in tables
         ]:
             return _Match(Subject(name, tuple(reads)), (1, _TERM), True)
         term = next((term for term in self.terms_named(name) if _targets(term)), None)

@@ -1,0 +1,1 @@
+"""Finds the SQL that VBA builds, without running it."""
