@@ -150,6 +150,8 @@ class Explanation:
     def _nothing_changed(self) -> str:
         findings, asked = self.findings, self._asked
         window = f"from {spelled(findings.start.date())} to {spelled(findings.end.date())}"
+        if self._macro_files and not any(map(self.timeline.has_history, self._files)):
+            return f"Whether the code behind {asked} changed is unknown, as no history of it was read."
         if self._macro_files:
             return f"No change to {asked} was found {window}, but the history of the macros behind it is not read."
         if not any(map(self.timeline.has_history, self._files)):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from citewell.core.evidence import Hit
 from citewell.core.report import Aspect
 from citewell.lineage.citing import fenced, hit_at
-from citewell.lineage.model import Lineage, MacroUse
+from citewell.lineage.model import Lineage, MacroUse, Unresolved
 from citewell.lineage.paths import macro_kind
 
 _MOST_TOLD = 5
@@ -16,6 +16,13 @@ _LONGEST_LINE = 1023  # VBA's own limit
 def macro_sentence(lineage: Lineage, use: MacroUse) -> str:
     file = f"the workbook {use.file}" if macro_kind(use.place.path) == "workbook" else use.file
     return f"The macro {use.place.macro} in {file} {use.verb} {lineage.name_of(use.table)}."
+
+
+def only_today(lineage: Lineage, use: MacroUse) -> Unresolved:
+    reason = (
+        f"It {use.verb} {lineage.name_of(use.table)} today and may not have then: the history of macros is not read."
+    )
+    return Unresolved(use.table, use.place.path, reason, "tables")
 
 
 def macro_findings(lineage: Lineage, aspect: Aspect, keys: Collection[str]) -> Iterator[tuple[Aspect, Hit, str]]:

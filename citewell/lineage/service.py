@@ -16,6 +16,7 @@ from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
 from citewell.lineage.citing import listed
 from citewell.lineage.former import former_table
+from citewell.lineage.macro_evidence import only_today
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage, Place, Unresolved
 from citewell.lineage.paths import file_name, macro_kind
@@ -28,7 +29,6 @@ Held = TypeVar("Held")
 _HELD = 24
 _MOST_TARGETS = 8
 _RECENT_DAYS = 14
-_MACROS_TODAY = "The history of macros is not read, so it is shown as it is today."
 _LATEST = re.compile(r"\b(?:last|latest|most recent(?:ly)?)\b", re.IGNORECASE)
 
 
@@ -234,7 +234,7 @@ def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> lis
             for p in t.files
             if p in timeline.without_history and not macro_kind(p)
         ),
-        *dict.fromkeys(Unresolved(use.table, use.place.path, _MACROS_TODAY, "tables") for use in lineage.macro_uses),
+        *dict.fromkeys(only_today(lineage, use) for use in lineage.macro_uses),
         *(
             Unresolved(
                 "",

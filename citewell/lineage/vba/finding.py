@@ -34,7 +34,7 @@ class MacroSql:
 @dataclass(frozen=True)
 class MacroFile:
     statements: tuple[MacroSql, ...] = ()
-    names: tuple[str, ...] = ()  # the literals that could be a table's name
+    names: tuple[str, ...] = ()  # the other literals that could be a table's name
 
 
 def modules_in(path: str, text: str) -> Mapping[str, str]:
@@ -50,10 +50,14 @@ def read_macros(path: str, text: str) -> MacroFile:
         return MacroFile()
     project, lines = Project(sources), {module: source.split("\n") for module, source in sources.items()}
     found: dict[tuple[str, str], MacroSql] = {}
-    for sighting in _whole_statements(project.sightings()):
+    sightings = list(_whole_statements(project.sightings()))
+    for sighting in sightings:
         statement = _placed(sighting, lines)
         found.setdefault((statement.macro, statement.sql), statement)
-    tokens = (t for procedure in project.procedures for s in procedure.statements for t in flattened(s.tokens))
+    used = {(literal.procedure, literal.start) for sighting in sightings for literal in sighting.text.literals}
+    tokens = (
+        t for p in project.procedures for s in p.statements for t in flattened(s.tokens) if (p, t.start) not in used
+    )
     names = {t.text.lower() for t in tokens if t.kind == "string" and _TABLE_NAME.fullmatch(t.text)}
     return MacroFile(tuple(sorted(found.values(), key=lambda s: (s.macro, s.lines))), tuple(sorted(names)))
 
