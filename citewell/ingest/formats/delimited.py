@@ -23,13 +23,12 @@ def convert(original: Original) -> Iterator[Converted]:
         raise UnreadableError(str(error)) from None
     records = _within_limit(source, original)
     blocks = _blocks(records)
-    if blocks and blocks[0].header_rows:
-        at = blocks[0].header_rows[0].number
-        if jira_csv.is_export(records[at].cells):
-            source.require_closed_quotes()
-            rows = [(record.first_line, record.cells) for record in records[at + 1 :] if any(record.cells)]
-            yield from jira_csv.issues(records[at].cells, rows)
-            return
+    at = next((block.header_rows[0].number for block in blocks if block.header_rows), None)
+    if at is not None and jira_csv.is_export(records[at].cells):
+        source.require_closed_quotes()
+        rows = [(record.first_line, record.cells) for record in records[at + 1 :] if any(record.cells)]
+        yield from jira_csv.issues(records[at].cells, rows)
+        return
     composer = Composer()
     for block in blocks:
         original.note_progress()
@@ -58,9 +57,18 @@ def _blocks(records: Sequence[Record]) -> list[Block]:
         for at, record in enumerate(records)
         if (cells := {column: cell_of(text) for column, text in enumerate(record.cells, 1) if text.strip()})
     ]
-    if not rows or any(len(row.cells) > 1 for row in rows):
-        return [block_of(region, {}, is_export=True) for region in stacked(rows, is_export=True)]
-    return [_one_column(rows)]
+    if rows and all(len(row.cells) == 1 for row in rows):
+        return [_one_column(rows)]
+    is_wide = any(len(row.cells) > 2 for row in rows)
+    return [
+        Block(titles=region) if is_wide and _is_preamble(region) else block_of(region, {}, is_export=True)
+        for region in stacked(rows, is_export=True)
+    ]
+
+
+def _is_preamble(region: Sequence[Row]) -> bool:
+    """Such as "Exported by, Ada": labels and values that stand apart from the table."""
+    return all(len(row.cells) <= 2 for row in region) and not block_of(region, {}).header
 
 
 def _one_column(rows: Sequence[Row]) -> Block:

@@ -38,6 +38,9 @@ def block_of(rows: Sequence[Row], merges: Merges, is_export: bool = False) -> Bl
     end = _end_of_table(rows)
     start = _start_of_table(rows[:end], merges)
     table = rows[start:end]
+    if start and rows[start - 1].number + 1 == table[0].number and len(columns_of(rows[start - 1 : end])) == 1:
+        top = rows[start - 1 : start]
+        return Block(rows[: start - 1], top, _names(top, {}), table, rows[end:])
     levels = _header_levels(table, merges, is_export)
     return Block(rows[:start], table[:levels], _names(table[:levels], merges), table[levels:], rows[end:])
 
@@ -85,8 +88,9 @@ def _header_levels(table: Sequence[Row], merges: Merges, is_export: bool) -> int
         return 0
     if below is None:
         return int(is_export)
-    levels = 1
-    while levels < min(_MOST_HEADER_ROWS, len(table) - 1) and _is_lower_level(table[levels - 1 : levels + 2], merges):
+    tops = range(1, min(_MOST_HEADER_ROWS, len(table) - 1))
+    levels = 1 + max((at for at in tops if _is_lowest_level(table[:at], table[at], table[at + 1])), default=0)
+    while levels in tops and _is_under_merges(table[levels - 1], table[levels], table[levels + 1], merges):
         levels += 1
     if levels > 1 or is_export:
         return levels
@@ -96,16 +100,24 @@ def _header_levels(table: Sequence[Row], merges: Merges, is_export: bool) -> int
     if width == 2:
         kinds = {cell.kind for row in table[1:] for cell in list(row.cells.values())[1:]} - {"unknown"}
         has_marked_labels = first.first.text.endswith(":") or (below.first.is_bold and not below.is_bold)
-        return int(len(kinds) <= 1 and "text" not in kinds and not has_marked_labels)
+        return int(len(table) > 2 and len(kinds) <= 1 and "text" not in kinds and not has_marked_labels)
     return int(2 * len(first.cells) >= width and not first.first.text.endswith(":"))
 
 
-def _is_lower_level(rows: Sequence[Row], merges: Merges) -> bool:
-    upper, row, below = rows
+def _is_lowest_level(uppers: Sequence[Row], row: Row, below: Row) -> bool:
+    """Whether the row names more columns than each row above it, and figures follow."""
+    return (
+        row.number == uppers[0].number + len(uppers)
+        and _tops_figures(row, below)
+        and all(reads_as_header(upper, below) for upper in uppers)
+        and max(len(upper.cells) for upper in uppers)
+        <= (len(row.cells) - 1 if _has_repeats(row) else len(row.cells) / 2)
+    )
+
+
+def _is_under_merges(upper: Row, row: Row, below: Row, merges: Merges) -> bool:
     if row.number != upper.number + 1 or not reads_as_header(row, below):
         return False
-    if len(upper.cells) < len(row.cells) and _tops_figures(row, below):
-        return True
     areas = [area for column in upper.cells if (area := merges.get((upper.number, column)))]
     return any(
         area.bottom > upper.number or sum(area.left <= column <= area.right for column in row.cells) > 1
@@ -123,7 +135,7 @@ def _names(levels: Sequence[Row], merges: Merges) -> dict[int, str]:
             if column in row.cells:
                 area = merges.get((row.number, column))
                 cell, reach = row.cells[column], area.right if area else max(parts) if is_spread else column
-            if column <= reach:
+            if column <= reach and names[-1:] != [cell.text]:
                 names.append(cell.text)
     return {column: " ".join(" ".join(names).split()) for column, names in parts.items()}
 

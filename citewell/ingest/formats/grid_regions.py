@@ -66,9 +66,11 @@ def _has_new_header(body: Sequence[Row], kinds: dict[int, Kind | None], is_apart
     )
     if any(above_figures):
         return below is not None or not is_export
-    if not any(kinds.values()):  # only a header so far
-        return False
     if below is None:
+        return False
+    if len(kinds) <= 2 < len(row.cells):
+        return True
+    if not any(kinds.values()):  # only a header so far
         return False
     gains_figures = any(cell.is_figure and kinds.get(column, "text") == "text" for column, cell in below.cells.items())
     return gains_figures or (row.is_bold and not below.is_bold) or (is_apart and not is_export)

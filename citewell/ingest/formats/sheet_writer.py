@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from openpyxl.utils import get_column_letter
 
@@ -82,23 +83,24 @@ class SheetWriter:
         is_table = bool(block.header) or (len(block.body) > 1 and not has_labels)
         if is_table:
             self._flush()
-            titles = [row.first.text for row in block.titles if _is_title(row)][-2:]
+            nearest = block.titles if len(block.titles) <= 2 else block.titles[-1:]
+            titles = [row.first.text.rstrip(": ") for row in nearest if _is_title(row)]
             name = [f"Table {block.name}"] if block.name else []
-            self._enter(" - ".join([*titles, *name]), block.rows)
+            self._enter(" - ".join([*titles, *name]))
             if len(block.titles) > 1 or not titles:
                 self._wait(block.titles)
                 self._flush()
             self._add_table(block)
         else:
-            self._enter("", block.rows)
+            self._enter("")
             self._wait([*block.titles, *block.body])
         self._wait(block.footers)
 
-    def _enter(self, title: str, rows: Sequence[Row]) -> None:
+    def _enter(self, title: str) -> None:
         """A table's title heads each of its chunks. What comes later must not stand under it."""
         if title or self._is_under_title:
             self._flush()
-            self._composer.heading(title or f"Cells {area_address(_area_of(rows))}", 2)
+            self._composer.heading(title or "Other cells", 2)
         self._is_under_title = bool(title)
 
     def _add_table(self, block: Block) -> None:
@@ -160,17 +162,13 @@ def _is_title(row: Row) -> bool:
 def _item(row: Row, area: Area) -> str:
     """Such as "- Growth: 3%; per year (B4:C4)". Each label that is followed by a figure is joined to it."""
     cells = list(row.cells.values())
-    text = ""
-    for at, cell in enumerate(cells):
-        is_label = (
-            cell.kind == "text"
-            and at + 1 < len(cells)
-            and (not at or cells[at + 1].kind != "text" or cell.text.endswith(":"))
-        )
-        text += f"{cell.text.rstrip(':')}: " if is_label else f"{cell.text}; "
-    if cells[0].kind == "text":
-        area = area._replace(left=list(row.cells)[1])
-    return f"- {' '.join(text.removesuffix('; ').split())} ({area_address(area)})"
+    text = cells[0].text
+    for at, (earlier, cell) in enumerate(pairwise(cells)):
+        is_label = earlier.kind == "text" and (len(cells) == 2 or cell.kind != "text" or earlier.text.endswith(":"))
+        text = f"{text.removesuffix(':')}: {cell.text}" if is_label else f"{text}; {cell.text}"
+        if is_label and not at:
+            area = area._replace(left=list(row.cells)[1])
+    return f"- {' '.join(text.split())} ({area_address(area)})"
 
 
 def _area_of(rows: Sequence[Row]) -> Area:
