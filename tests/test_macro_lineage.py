@@ -17,6 +17,7 @@ from citewell.lineage.walk import DIRECTIONS
 from citewell.stores.lineage import SqliteLineage
 from citewell.stores.lineage_writer import SqliteLineageWriter
 from tests.support.repository import SHOP
+from tests.support.workbook_files import macro_workbook
 
 NOW = datetime(2026, 3, 20, tzinfo=UTC)
 READER = """Attribute VB_Name = "Reports"
@@ -265,6 +266,21 @@ def test_a_workbook_is_cited_by_its_macro_and_outlasts_a_failed_read(citewell, w
     cited = report_on(citewell, "revenue").hits[-1]
     assert (cited.uri, cited.locator) == (book.as_uri(), "macro Module1.LoadRevenue, lines 3-5")
     assert offer("2", {}) == (False, [])
+
+
+def test_a_committed_workbook_joins_the_graph_and_stays_while_it_is_damaged(citewell, shop):
+    book = shop.path / "Close.xlsm"
+    book.write_bytes(data := macro_workbook({"Module1": READER.partition("\n")[2]}))
+    shop.commit("2026-03-09", "Add a workbook", {})
+    assert not citewell.ingest(shop.path, wait=False).failed
+    assert report_on(citewell, "revenue").hits[-1].locator == "macro Module1.LoadRevenue, lines 3-5"
+    assert str(book) in [item["path"] for item in citewell.lineage("revenue", at="2026-03-10")["unresolved"]]
+    book.write_bytes(data[: len(data) // 2])
+    assert citewell.ingest(shop.path, wait=False).failed
+    assert edges(citewell.lineage("revenue"), "exposes") == {("revenue", "Close.xlsm")}
+    book.write_bytes(macro_workbook({"Module1": macro("Beep")}))
+    citewell.ingest(shop.path, wait=False)
+    assert citewell.lineage("revenue")["exposures"] == []
 
 
 def test_the_past_says_that_macros_are_as_they_are_today(citewell, shop):
