@@ -49,7 +49,6 @@ _MIME = _Kind("a mail message or saved web page", ".eml .mht .mhtml .doc")
 _TEXT = _Kind("plain text", ".txt", "rename it to .txt, or to .csv if it is a table")
 _UNKNOWN = _Kind("data of another kind", "", "open it in the program that made it and save it again")
 _SAVE_AS_PDF = "save it as a PDF to have its text recognised"
-_EXPORT = "export what you need as .csv"
 
 # Where a signature is all letters, a text could start with it too, so a byte that no text holds must follow.
 _SIGNATURES = (
@@ -61,7 +60,7 @@ _SIGNATURES = (
     (rb"BM.{4}\0{4}", _Kind("a BMP picture", ".bmp", _SAVE_AS_PDF)),
     (rb"RIFF.{3}[\0-\x08]WEBP", _Kind("a WebP picture", ".webp", _SAVE_AS_PDF)),
     (rb"SQLite format 3\0", _Kind("a SQLite database", ".sqlite .sqlite3 .db", "query it with `citewell sql`")),
-    (rb"PAR1\x15", _Kind("a Parquet table", ".parquet", _EXPORT)),
+    (rb"PAR1\x15", _Kind("a Parquet table", ".parquet", "export what you need as .csv")),
     (rb"\x09[\0\x02\x04\x08][\x04-\x10]\0.[\0-\x06][\x05\x10\x20\x40\0][\0\x01]", _OLD_WORKBOOK),
     (rb"%PDF-\d\.\d[ \t]*[\r\n]+(?:%[^\r\n]*[\r\n]+)*\s*\d+ \d+ obj", _PDF),
     (rb"\{\\rtf1 ?\\", _RTF),
@@ -80,7 +79,7 @@ _MAIN_PARTS = (
     (rb"(?:spreadsheetml|ms-excel)[\w.]*\.main\+xml", _WORKBOOK),
 )
 _USUAL_PARTS = {"word/document.xml": _WORD, "ppt/presentation.xml": _SLIDES, "xl/workbook.xml": _WORKBOOK}
-_CONTENT_TYPES = "[Content_Types].xml"
+_CONTENT_TYPES = "[content_types].xml"
 _NEVER_TEXT = (_PDF, _WORD, _SLIDES, _WORKBOOK, _MESSAGE, _ZIP)
 _NEVER_A_PAGE = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".ipynb")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+(?:ext-.*\s+)*oid sha256:[0-9a-f]{64}\s+size \d+\s*")
@@ -124,7 +123,7 @@ def open_zip(data: bytes) -> zipfile.ZipFile:
         limits.MEMBERS.require(len(members))
         limits.UNPACKED_MEGABYTES.require(sum(member.file_size for member in members) / limits.MEGABYTE)
         locked = [member for member in members if member.flag_bits & 1]
-        is_package = _CONTENT_TYPES in archive.NameToInfo
+        is_package = any(member.filename.lower() == _CONTENT_TYPES for member in members)
         if locked and (is_package or len(locked) == len(members)):
             raise UnreadableError("it is encrypted; save a copy without the password")
         # The XML files in a plain archive are documents of their own, and drawing programs put entities in SVG.
@@ -166,14 +165,14 @@ def _kind_by_signature(data: bytes) -> _Kind | None:
 
 
 def _kind_of_zip(archive: zipfile.ZipFile) -> _Kind:
-    names = archive.NameToInfo
+    names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
     try:
         if _CONTENT_TYPES in names:
-            types = archive.read(_CONTENT_TYPES)
+            types = archive.read(names[_CONTENT_TYPES])
             by_name = (kind for name, kind in _USUAL_PARTS.items() if name in names)
             by_type = (kind for main_part, kind in _MAIN_PARTS if re.search(main_part, types))
             return next(by_name, None) or next(by_type, _ZIP)
-        if "mimetype" in names and "META-INF/manifest.xml" in names:
+        if "mimetype" in names and "meta-inf/manifest.xml" in names:
             return _OPEN_DOCUMENT
     except ZIP_FAULTS:
         raise UnreadableError(CUT) from None

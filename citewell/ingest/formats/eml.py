@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from itertools import groupby
 
 from citewell.ingest.formats import html
 from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.mail_parts import Body, Parts, parse
-from citewell.ingest.formats.mail_quotes import Speaker, name_in, turns
+from citewell.ingest.formats.mail_quotes import Speaker, Turn, name_in, turns
 from citewell.ingest.formats.mail_text import header_text, plain_as_markdown
 from citewell.ingest.formats.values import Converted, Original, Picture, Place, UnreadableError
 
@@ -44,11 +45,8 @@ def convert_mail(message: Message, original: Original) -> Converted:
     }
     composer.prose("\n".join(f"- {name}: {value}" for name, value in lines.items() if value), Place(sender.locator))
     for body in _continued(parts.bodies):
-        for turn in turns(body.text, sender):
-            markdown = turn.text if body.html else plain_as_markdown(turn.text)
-            if turn.depth:
-                markdown = "\n".join(f"> {line}".rstrip() for line in markdown.split("\n"))
-            composer.prose(markdown, Place(turn.speaker.locator))
+        for speaker, spoken in groupby(turns(body.text, sender), lambda turn: turn.speaker):
+            composer.prose("\n\n".join(_markdown(turn, body) for turn in spoken), Place(speaker.locator))
     return composer.finish(
         title=subject,
         updated=day,
@@ -56,6 +54,11 @@ def convert_mail(message: Message, original: Original) -> Converted:
         pictures=_pictures(parts, Place(sender.locator), original),
         notices=tuple(dict.fromkeys(parts.notices)),
     )
+
+
+def _markdown(turn: Turn, body: Body) -> str:
+    markdown = turn.text if body.html else plain_as_markdown(turn.text)
+    return "\n".join(f"> {line}".rstrip() for line in markdown.split("\n")) if turn.depth else markdown
 
 
 def _continued(bodies: list[Body]) -> list[Body]:
@@ -75,13 +78,11 @@ def _is_saved_page(message: Message, name: str) -> bool:
 def _page(message: Message, original: Original) -> Converted:
     parts = Parts(is_page=True)
     parts.read(message)
-    pages = [body.html for body in parts.bodies if body.html]
+    pages = [body for body in parts.bodies if body.html]
     if not pages:
         return convert_mail(message, original)
-    # The mark makes UTF-8 win over whatever charset the page declares.
-    page = next(html.convert(Original("page.html", pages[0].encode("utf-8-sig", "replace"))))
-    frames = Composer()
-    for position, body in enumerate([body for body in parts.bodies if body.html][1:], 1):
+    page, frames = html.document(pages[0].html), Composer()
+    for position, body in enumerate(pages[1:], 1):
         frames.prose(body.text, Place(f"frame {position}"))
     framed = frames.finish()
     address = header_text(message.get("snapshot-content-location"))

@@ -104,11 +104,12 @@ class Parts:
         is_attached = part.get_content_disposition() == "attachment"
         # A multipart whose boundary never appears is all text.
         is_text = kind in ("text/plain", "text/html", "text/enriched") or kind.startswith("multipart/")
-        if is_text and not is_attached and (not name or part.get("content-location")):
+        if is_text and not is_attached and (not name or self.is_page):
             body = self._html(data, part) if kind == "text/html" else self._plain(data, part)
             return [body] if body.text.strip() else []
         is_shown = part.get("content-id", "").strip("<> ") in self._shown_ids
-        if is_shown or (kind.startswith("image/") and not is_attached) or (self.is_page and not is_attached):
+        is_picture = kind.startswith("image/") or (is_shown and name.lower().endswith((".png", ".jpg", ".gif")))
+        if (is_picture and (is_shown or not is_attached)) or (self.is_page and not is_attached):
             if not kind.startswith(("text/", "font/")) and "svg" not in kind and "script" not in kind:
                 self.pictures.append(data)
         else:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from citewell.ingest.describe import date_of
 
@@ -134,8 +134,9 @@ def _header_author(texts: list[str]) -> Speaker | None:
     author = _FROM.match(texts[0]) if texts else None
     if author is None:
         return None
-    sent = next(filter(None, map(_SENT.match, texts[1:])), None)
-    has_subject = any(map(_SUBJECT.match, texts[1:]))
+    below = list(takewhile(lambda text: not _FROM.match(text), texts[1:]))
+    sent = next(filter(None, map(_SENT.match, below)), None)
+    has_subject = any(map(_SUBJECT.match, below))
     if has_subject or (sent and ("@" in author[1] or re.search(r"\d:\d\d", sent[1]))):
         return Speaker(name_in(author[1]), _day_in(sent[1]) if sent else None)
     return None

@@ -15,7 +15,8 @@ def wraps_html(rtf: str) -> bool:
 
 def unwrapped(rtf: str) -> str:
     """The HTML if it wraps any, or else its plain text."""
-    return str(rtf_to_text(_with_tags_shown(rtf) if wraps_html(rtf) else rtf, errors="replace"))
+    shown = _with_tags_shown(rtf) if wraps_html(rtf) else rtf
+    return str(rtf_to_text(shown, errors="replace"))  # type: ignore[no-untyped-call]
 
 
 def _with_tags_shown(rtf: str) -> str:

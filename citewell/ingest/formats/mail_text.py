@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
+from itertools import pairwise
 
 from citewell.core.decoding import NotTextError, decode
+from citewell.core.words import well_formed
 from citewell.ingest.formats.composer import as_plain_text
 
 # Mail programs name the standard and write its wider Windows form.
@@ -21,7 +23,8 @@ _WIDER = {
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s*=\?[^?\s]+\?[bq]\?[^?]*\?=){0,200}", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[-*+•·]|\(?\w{1,2}[.)])\s")
 _LABELLED = re.compile(r"[A-Z][\w-]*(?: [\w-]+){0,2}: ")
-_LAID_OUT = re.compile(r"\t|\S {3,}\S|\||^\s*(?:--|#|//|[-=_*]{3})|;$")
+_LAID_OUT = re.compile(r"\t|\S {3,}\S|\||^\s*(?:--|#|//|[-=_*]{3})")
+_QUERY = re.compile(r"\s*(?:(?:select|SELECT)\s|(?i:with \w+ as\b|create (?:or replace|table|view) |insert into ))")
 _NARROWEST_WRAP, _WIDEST_WRAP = 50, 100
 
 
@@ -49,7 +52,7 @@ def header_text(value: str | None) -> str:
             return "".join(decoded(piece, charset) if isinstance(piece, bytes) else piece for piece, charset in pieces)
         return match[0]
 
-    return " ".join(_ENCODED_WORDS.sub(words, value or "").split())
+    return " ".join(_ENCODED_WORDS.sub(words, well_formed(value or "")).replace("\0", "").split())
 
 
 def unflowed(text: str, deletes_space: bool) -> str:
@@ -73,9 +76,10 @@ def plain_as_markdown(text: str) -> str:
 
 def _rejoined(lines: list[str]) -> Iterator[str]:
     width = max((len(line) for line in lines if " " in line.strip()), default=0)
+    is_wrapped = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and not any(map(_QUERY.match, lines))
     whole = [lines[0]]
-    for line, following in zip(lines, lines[1:], strict=False):
-        if _NARROWEST_WRAP <= width <= _WIDEST_WRAP and _was_wrapped(whole, line, following, width):
+    for line, following in pairwise(lines):
+        if is_wrapped and _was_wrapped(whole, line, following, width):
             whole.append(following.lstrip())
         else:
             yield " ".join(whole)

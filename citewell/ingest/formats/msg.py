@@ -2,6 +2,7 @@
 
 import io
 import mimetypes
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,6 +38,7 @@ _RECIPIENT_KINDS = {"To": (1, 0x0E04), "Cc": (2, 0x0E03), "Bcc": (3, 0x0E02)}  #
 _AUTHORS = ((0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F))
 _RECIPIENT = (0x3001, 0x39FE, 0x3003)
 _RECIPIENT_KIND, _DELIVERED, _RTF, _CONTENT_ID, _SHORT_NAME, _IS_HIDDEN = 0x0C15, 0x0E06, 0x1009, 0x3712, 0x3704, 0x7FFE
+_FLAGS, _SHOWN_IN_BODY = 0x3714, 4
 _EMBEDDED = "__substg1.0_3701000D"
 _MAIL_CLASSES = ("ipm.note", "ipm.post", "ipm.stickynote", "report.")
 
@@ -104,9 +106,12 @@ def _as_mime(item: _Item, notices: list[str], depth: int) -> Message:
             message[name] = value if value.isascii() else Header(value, "utf-8").encode()
     if not (kind := item.text(pid.PID_MESSAGE_CLASS) or "IPM.Note").lower().startswith(_MAIL_CLASSES):
         notices.append(f"it holds an Outlook item ({kind}) whose own fields, such as times and places, are not read")
-    text, subtype = _body(item, notices)
-    message.attach(MIMEText(well_formed(text), subtype, "utf-8"))
-    for attachment in item.rows(item.storage.iter_attachment_storages()):
+    attachments = item.rows(item.storage.iter_attachment_storages())
+    # A signed or encrypted message keeps its whole MIME form as its one attachment. Its body is a copy or a stand-in.
+    if not (".smime" in kind.lower() and len(attachments) == 1):
+        text, subtype = _body(item, notices)
+        message.attach(MIMEText(well_formed(text), subtype, "utf-8"))
+    for attachment in attachments:
         if (part := _attachment(attachment, notices, depth)) is not None:
             message.attach(part)
     return message
@@ -153,12 +158,13 @@ def _attachment(row: _Item, notices: list[str], depth: int) -> Message | None:
     if data is None:
         notices.append(f"the attachment {name or 'with no name'} is a link or an embedded object, and is not read")
         return None
-    if kind == "multipart/signed":  # a signed message keeps its whole MIME form here
+    if kind == "multipart/signed":
         return parse(data)
     part = MIMEApplication(data)
-    if (kind := mimetypes.guess_type(name)[0] or kind).startswith(("image/", "application/")) and kind.isascii():
-        part.replace_header("Content-Type", "".join(kind.split()))
-    disposition = "inline" if row.number(_IS_HIDDEN) & 1 else "attachment"
+    for stated in (mimetypes.guess_type(name)[0] or "", kind):
+        if re.fullmatch(r"image/[a-z.+-]+|application/(?:x-)?pkcs7-mime", stated):
+            part.replace_header("Content-Type", stated)
+    disposition = "inline" if row.number(_IS_HIDDEN) & 1 or row.number(_FLAGS) & _SHOWN_IN_BODY else "attachment"
     part.add_header("Content-Disposition", disposition, filename=("utf-8", "", well_formed(name)))
     if (content_id := "".join(row.text(_CONTENT_ID).split())) and content_id.isascii():
         part["Content-ID"] = content_id

@@ -37,6 +37,7 @@ class Drawings:
 
     def __init__(self, package: Package, wants_pictures: bool) -> None:
         self._wants_pictures = wants_pictures
+        self.picture_count = 0
         self._pictures: dict[str, Picture] = {}
         self._attachments: dict[str, Attachment] = {}
         self._notices: dict[str, None] = {}
@@ -57,8 +58,9 @@ class Drawings:
             is_file_name = description.lower().endswith(_PICTURE_ENDINGS)
             if description and not is_file_name and not any(mark in description.lower() for mark in _GUESSED):
                 yield Block("paragraph", f"Picture: {description}")
-        elif element.tag in ("blip", "imagedata") and self._wants_pictures:
-            picture = part.linked(element.get("r_embed") or element.get("r_id"))
+        elif element.tag in ("blip", "imagedata"):
+            self.picture_count += 1
+            picture = part.linked(element.get("r_embed") or element.get("r_id")) if self._wants_pictures else None
             if picture and picture.name.lower().endswith(_PICTURE_ENDINGS) and picture.name not in self._pictures:
                 self._pictures[picture.name] = Picture(place, picture.data())
         elif element.tag == "chart":

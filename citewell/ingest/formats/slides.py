@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from xml.etree.ElementTree import Element
 
+from citewell.core.counts import counted
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.office_drawings import Drawings, drawn_text
@@ -27,6 +28,10 @@ def convert(original: Original) -> Iterator[Converted]:
         else:
             deck.drawings.notice(f"slide {position} is missing from the file")
         original.note_progress()
+    if deck.pictured_slides:
+        deck.drawings.notice(
+            f"on {counted(deck.pictured_slides, 'slide')} there are only pictures, whose text is not read"
+        )
     title = next(iter(titles), "") or package.title
     yield deck.composer.finish(title=title, updated=package.updated, **deck.drawings.facts())
 
@@ -38,18 +43,21 @@ class _Deck:
         self._authors = {person.get("id"): person.get("name", "") for person in people}
         self._templates: dict[str, list[Element]] = {}
         self._footers: set[str] = set()
+        self.pictured_slides = 0
 
     def add(self, slide: Part, position: int) -> str:
         """Returns its title."""
         xml = slide.xml()
         is_hidden = xml.get("show") in ("0", "false")
         locator = f"slide {position}{' (hidden)' if is_hidden else ''}"
+        earlier_pictures = self.drawings.picture_count
         blocks = self._blocks(slide, xml, Place(locator))
         first = next((block for block in blocks if block.kind == "title" and len(block.text) <= _LONGEST_HEADING), None)
         title = first.text if first else ""
         self.composer.heading((title or f"Slide {position}") + (" (hidden slide)" if is_hidden else ""), 1)
         body = [Block("paragraph", b.text) if b.kind == "title" else b for b in blocks if b is not first]
         self._write(body, Place(locator), title)
+        self.pictured_slides += not body and self.drawings.picture_count > earlier_pictures
         for notes in slide.all_of("notesSlide"):
             place = Place(f"{locator}, notes")
             if spoken := self._blocks(notes, notes.xml(), place):

@@ -1,5 +1,6 @@
 """Word documents. They have no fixed pages, so a passage is found by its headings and first words."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -13,6 +14,8 @@ from citewell.ingest.formats.values import Converted, Original, Place
 from citewell.ingest.formats.word_story import Margin, Reference, Story
 from citewell.ingest.formats.word_styles import Styles
 
+_PAGE_NUMBER = re.compile(r"\W*(?:\d{1,4}\b\W*){0,2}")
+_TITLE_PAGE = 20  # blocks; further down, the title style marks a part
 _Aside = tuple[Place, list[Block]]
 
 
@@ -38,7 +41,9 @@ def convert(original: Original) -> Iterator[Converted]:
         for place, aside in asides:
             _add_aside(composer, place, aside)
         original.note_progress()
-    title = next((" ".join(block.text.split()) for block in body if block.kind == "title"), package.title)
+    if reader.drawings.picture_count and not body:
+        reader.drawings.notice("it holds pictures and no text; save it as a PDF to have their text recognised")
+    title = next((" ".join(block.text.split()) for block in body[:_TITLE_PAGE] if block.kind == "title"), package.title)
     yield composer.finish(title=title, updated=package.updated, **reader.drawings.facts())
 
 
@@ -69,7 +74,7 @@ class _Reader:
             for link_id in dict.fromkeys(link.get("r_id") for link in self._xml.iter(f"{kind}Reference")):
                 if part := self._document.linked(link_id):
                     blocks = self._story(part, place).blocks(part.xml())
-                    if (text := as_line(blocks)) not in seen and any(map(str.isalpha, text)):
+                    if (text := as_line(blocks)) not in seen and not _PAGE_NUMBER.fullmatch(text):
                         seen.add(text)
                         yield place, blocks
 
@@ -81,8 +86,7 @@ class _Reader:
                 sections.append(([], []))
             sections[-1][0].extend(blocks)
             while self._margin.waiting:
-                references, self._margin.waiting = self._margin.waiting, []
-                sections[-1][1].extend(aside for reference in references for aside in self._aside(reference))
+                sections[-1][1].extend(self._aside(self._margin.waiting.popleft()))
             if count % 500 == 0:
                 self._note_progress()
         return sections
@@ -104,4 +108,6 @@ class _Reader:
             yield place, [Block("paragraph", opening), *blocks]
 
     def _story(self, part: Part, place: Place) -> Story:
-        return Story(part, self._styles, self.drawings, self._margin, place)
+        # Each has its own open comments, so that a note's words are never quoted as the body's.
+        margin = Margin(self._margin.waiting, self._margin.anchors, self._margin.counts)
+        return Story(part, self._styles, self.drawings, margin, place)

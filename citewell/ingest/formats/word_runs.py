@@ -67,6 +67,10 @@ class Fields:
     def address(self) -> str:
         return next(filter(None, (link_in(field.instruction) for field in self._open)), "")
 
+    def end_paragraph(self) -> None:
+        """A field that is never closed must not hide the rest of the document."""
+        self._open = [field for field in self._open if field.has_result and not link_in(field.instruction)]
+
     def follow(self, element: Element) -> None:
         step = element.get("fldCharType")
         if step == "begin":

@@ -1,5 +1,6 @@
 """Reads one flow of Word text (the body, a note, a header) into blocks, with its tracked changes accepted."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
@@ -35,7 +36,7 @@ class Reference:
 class Margin:
     """The notes and comments that the text has referred to so far."""
 
-    waiting: list[Reference] = field(default_factory=list)
+    waiting: deque[Reference] = field(default_factory=deque)
     anchors: dict[str, str] = field(default_factory=dict)  # the first words that each comment is about
     counts: dict[str, int] = field(default_factory=dict)
     _open: set[str] = field(default_factory=set)
@@ -78,6 +79,7 @@ class Story:
             if element.tag == "p":
                 drawn: list[Block] = []
                 carried.extend(self._runs(element, drawn))
+                self._fields.end_paragraph()
                 if any(element.find(f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom")):
                     yield drawn  # its end is deleted, so it runs on into the next
                     continue
@@ -166,8 +168,10 @@ class Story:
 
 
 def _is_shown(element: Element) -> bool:
-    """An unfilled content control shows a prompt, which nobody wrote."""
-    return element.tag not in _NOT_SHOWN and not (element.tag == "sdt" and is_on(element, "sdtPr/showingPlcHdr"))
+    """An unfilled content control shows a prompt in a style of its own, which nobody wrote."""
+    if element.tag == "sdt" and is_on(element, "sdtPr/showingPlcHdr"):
+        return element.find("sdtContent//r/rPr/rStyle") is None
+    return element.tag not in _NOT_SHOWN
 
 
 def _within(container: Element, *tags: str) -> Iterator[Element]:

@@ -62,10 +62,10 @@ class Styles:
         """The style and those that it is based on."""
         if style_id not in self._lineages:
             lineage = self._lineages[style_id] = []
-            while style_id in self._styles and len(lineage) < _LONGEST_INHERITANCE:
-                lineage.append(self._styles[style_id])
-                style_id = setting(lineage[-1], "basedOn")
-            return lineage
+            style = self._styles.get(style_id)
+            while style is not None and len(lineage) < _LONGEST_INHERITANCE:
+                lineage.append(style)
+                style = self._styles.get(setting(style, "basedOn"))
         return self._lineages[style_id]
 
     def _is_monospaced(self, holders: list[Element]) -> bool:
