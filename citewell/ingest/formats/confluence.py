@@ -78,7 +78,8 @@ class _Translator:
                 return _image(node)
             case "ac:emoticon":
                 name = node.get("ac:name")
-                return [node.get("ac:emoji-fallback") or _EMOTICONS.get(name) or f":{name}:"]
+                stated = node.get("ac:emoji-fallback") or _EMOTICONS.get(name) or node.get("ac:emoji-shortname")
+                return [stated or (name and f":{name}:")]
             case "ac:task-list":
                 return [Node("ul", node.children)]
             case "ac:task":
@@ -127,7 +128,7 @@ class _Translator:
             return [shown]
         if name.startswith(("view", "profile", "widget", "multimedia")) and resources:
             return [f" {resources[0]} "]
-        if name not in _NAVIGATION | PANEL_KINDS:
+        if name and name not in _NAVIGATION | PANEL_KINDS:
             self.unfilled.add(name)
         return [Node("p", [title])] if title else []
 

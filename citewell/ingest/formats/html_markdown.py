@@ -46,6 +46,8 @@ def markdown_of(node: Node) -> str:
 
 
 def line_of(node: Node) -> str:
+    if len(node.children) == 1 and isinstance(text := node.children[0], str):  # as most cells of a large table are
+        return " ".join(text.translate(_INVISIBLE).split())
     return " ".join(" ".join(block.markdown for block in blocks_of(node, is_flat=True)).split())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from citewell.ingest.formats.html_tree import Node
+from citewell.ingest.formats.html_tree import HIDING_STYLE, Node
 
 _NEVER_TEXT = frozenset(
     {"head", "title", "script", "style", "noscript", "template", "nav", "select", "datalist", "desc", "defs"}
@@ -12,7 +12,6 @@ _NEVER_TEXT = frozenset(
 _NAVIGATION_ROLES = frozenset({"navigation", "search", "menu", "menubar"})
 _HIDING_CLASSES = frozenset({"hidden", "d-none", "sr-only", "visually-hidden", "headerlink"})
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|table|grid)")
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _SELECTOR = re.compile(r"[.#][\w-]+")
 _STYLE_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 
@@ -34,7 +33,7 @@ def _is_seen(node: Node, hiding: set[str]) -> bool:
         return True
     is_hidden = (
         node.attributes.get("hidden", "until-found") != "until-found"
-        or _HIDING_STYLE.search(node.get("style"))
+        or HIDING_STYLE.search(node.get("style"))
         or (node.get("aria-hidden") == "true" and node.tag in ("span", "i", "a", "svg", "img"))
         or (_HIDING_CLASSES.intersection(node.classes) and not _SHOWN_ON_WIDE_SCREENS.search(node.get("class")))
         or hiding.intersection((f"#{node.get('id')}", *(f".{name}" for name in node.classes)))
@@ -53,7 +52,7 @@ def _hiding_selectors(sheet: str) -> set[str]:
     depth = 0
     for rule in sheet.split("}"):
         selectors, _, declarations = rule.partition("{")
-        if not depth and "{" not in declarations and _HIDING_STYLE.search(declarations):
+        if not depth and "{" not in declarations and HIDING_STYLE.search(declarations):
             hiding.update(name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1)
         depth = max(0, depth + rule.count("{") - 1)
     return hiding

@@ -41,7 +41,11 @@ _LABELS = {
     "security": "Security level",
     "environment": "Environment",
 }
-_TIMES = {"originalEstimate": "Original estimate", "remainingEstimate": "Remaining estimate", "timeSpent": "Time spent"}
+_TIMES = {
+    "Original estimate": ("originalEstimate", "timeoriginalestimate"),
+    "Remaining estimate": ("remainingEstimate", "timeestimate"),
+    "Time spent": ("timeSpent", "timespent"),
+}
 # Read on their own, or counters and copies that Jira keeps for itself.
 _NOT_LISTED = re.compile(
     r"summary|description|comment|worklog|issuelinks|lastViewed|workratio|watches|votes|progress|issuerestriction"
@@ -79,7 +83,7 @@ def issue(raw: Any, names: Mapping[str, str] | None = None, people: Mapping[str,
             )
         else:
             facts.append((label, text))
-    facts += [(label, text_at(fields, "timetracking", field)) for field, label in _TIMES.items()]
+    facts += [(label, _duration(fields, *keys)) for label, keys in _TIMES.items()]
     facts += [_link(link, people) for link in items_at(fields, "issuelinks")]
     comments, notices = _comments(fields.get("comment"), key, people)
     work = (_authored_part("work logged", log, "comment", people) for log in items_at(fields, "worklog", "worklogs"))
@@ -132,6 +136,11 @@ def _commented_issue(page: Any) -> Issue:
 def _browse_address(own_link: str, key: str) -> str:
     site = _SITE.match(own_link)
     return f"{site[1]}/browse/{key}" if site and key else ""
+
+
+def _duration(fields: Any, in_words: str, in_seconds: str) -> str:
+    seconds = text_at(fields, in_seconds)
+    return text_at(fields, "timetracking", in_words) or (seconds and f"{seconds} seconds")
 
 
 def _link(link: Any, people: Mapping[str, str]) -> tuple[str, str]:

@@ -9,7 +9,9 @@ from citewell.ingest.tables import markdown_table
 
 _LISTING = re.compile(r"(?<![{\\])\{(code|noformat)(?::([^{}\n]*))?\}(.*?)(?:\{\1\}|\Z)", re.DOTALL)
 _BOX = re.compile(r"(?<![{\\$])\{(panel|quote|info|note|tip|warning|expand)(?::([^{}\n]*))?\}")
-_STYLE = re.compile(r"(?<![{\\$])\{(?:color|anchor)(?::[^{}\n]*)?\}|\{[*_+]\}|\{\}(?=\}\})|(?<=\{\{)\{\}")
+_STYLE = re.compile(
+    r"(?<![{\\$])\{(?:color|anchor|section|column|toc)(?::[^{}\n]*)?\}|\{[*_+]\}|\{\}(?=\}\})|(?<=\{\{)\{\}"
+)
 _HEADING = re.compile(r"\s*h([1-6])\.\s+(.*)")
 _ITEM = re.compile(r"\s*([*#]{1,10}|-)\s+(?!from\b|FROM\b)(.*)")
 _CELL = re.compile(r"(?:\[[^\[\]\n]*\]|\{\{[^{}\n]*\}\}|![^!|\s][^!|\n]*\.\w{3,4}\|[^!|\n]*!|\\\||[^|])+")
@@ -38,7 +40,7 @@ def wiki_to_markdown(markup: str, people: Mapping[str, str] | None = None) -> st
         blocks += [as_plain_text(options.get("title", "")), fenced(match[3].strip("\n").rstrip(), language.lower())]
         start = match.end()
     blocks.append("\n".join(_lines(markup[start:], people or {})))
-    tidy = (block if block.startswith("```") else re.sub(r"\n{3,}", "\n\n", block).strip("\n") for block in blocks)
+    tidy = (block if block.startswith("```") else re.sub(r"\n{3,}", "\n\n", block).strip() for block in blocks)
     return "\n\n".join(filter(None, tidy))
 
 

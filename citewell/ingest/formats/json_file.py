@@ -6,11 +6,14 @@ from itertools import chain, islice
 from citewell.ingest.formats import adf, confluence_rest, jira_import, jira_json, json_markdown, json_text
 from citewell.ingest.formats.html_page import composed, plain_text
 from citewell.ingest.formats.jira_issue import issue_document, with_distinct_keys
-from citewell.ingest.formats.values import Converted, Original
+from citewell.ingest.formats.values import Converted, Original, UnreadableError
 
 
 def convert(original: Original) -> Iterator[Converted]:
-    documents = _documents(json_text.parse(plain_text(original.data)))
+    text = plain_text(original.data)
+    if not text.strip():
+        raise UnreadableError("it is empty; download or save it again")
+    documents = _documents(json_text.parse(text))
     first = list(islice(documents, 2))
     for document in with_distinct_keys(chain(first, documents)) if len(first) > 1 else first:
         yield document

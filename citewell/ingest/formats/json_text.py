@@ -13,6 +13,7 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z))")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
 _SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*+ *$", re.MULTILINE)  # as copied from a chat or a README
 _SPACE = re.compile(r"\s*")
 _UNFINISHED = re.compile(r'(?:"(?:[^"\\\n]|\\.)*+\\?|\\?[\w.+-]*)\s*')
 
@@ -33,7 +34,7 @@ def parse(text: str) -> Parsed:
     try:
         return Parsed(*_values(text))
     except json.JSONDecodeError:
-        text, comments = _without_comments(text)
+        text, comments = _without_comments(_FENCE.sub("", text))
     try:
         return Parsed(*_values(_TRAILING_COMMA.sub(lambda match: " " if match[1] else match[0], text)), comments)
     except json.JSONDecodeError as error:
