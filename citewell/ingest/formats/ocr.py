@@ -33,14 +33,17 @@ def is_available() -> bool:
     return shutil.which(_PROGRAM) is not None
 
 
-def require_languages(languages: str) -> None:
-    """`languages` is as Tesseract takes it, such as "eng+deu"."""
+def what_is_missing(languages: str) -> str:
+    """Why OCR cannot run and what to install, or nothing. `languages` is as Tesseract takes it: "eng+deu"."""
     if not is_available():
-        raise OcrError("Tesseract is not installed; install it (the package tesseract-ocr or tesseract)")
-    installed = _run(["--list-langs"]).splitlines()[1:]
-    if missing := [name for name in languages.split("+") if name not in installed]:
-        packages = ", ".join(f"tesseract-ocr-{name.lower().replace('_', '-')}" for name in missing)
-        raise OcrError(f"Tesseract lacks the language {', '.join(missing)}; install it (the package {packages})")
+        return "Tesseract is not installed; install it (the package tesseract-ocr or tesseract)"
+    try:
+        installed = _run(["--list-langs"]).splitlines()[1:]
+    except OcrError as error:
+        return str(error)
+    missing = [name for name in languages.split("+") if name not in installed]
+    packages = ", ".join(f"tesseract-ocr-{name.lower().replace('_', '-')}" for name in missing)
+    return f"Tesseract lacks the language {', '.join(missing)}; install it (the package {packages})" if missing else ""
 
 
 def read_lines(image: bytes, languages: str, dots_per_inch: int) -> list[list[Seen]]:

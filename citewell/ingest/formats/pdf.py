@@ -1,19 +1,18 @@
 """Reads a PDF page by page, from its text layer or by OCR."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from citewell.ingest.formats import limits, ocr, pdf_scans
 from citewell.ingest.formats.pdf_annotations import Annotations
-from citewell.ingest.formats.pdf_drawings import Drawings, as_png, read_drawings
-from citewell.ingest.formats.pdf_file import EmbeddedFiles, bookmarks, open_pdf, stated_facts
+from citewell.ingest.formats.pdf_drawings import Drawings, as_png, read_drawings, with_underscores
+from citewell.ingest.formats.pdf_file import EmbeddedFiles, bookmarks, open_pdf, page_ranges, stated_facts
 from citewell.ingest.formats.pdf_layout import lay_out
 from citewell.ingest.formats.pdf_margins import Margins
 from citewell.ingest.formats.pdf_markdown import compose, place_of
@@ -24,7 +23,6 @@ from citewell.ingest.formats.values import Converted, Original, Picture
 
 _PAGES_AHEAD = 12  # read before a page is laid out, to learn which of its lines repeat
 _MOST_PICTURES = 200
-_MOST_RANGES = 20
 
 
 def convert(original: Original) -> Iterator[Converted]:
@@ -38,14 +36,6 @@ def convert(original: Original) -> Iterator[Converted]:
         notices=tuple(reader.notices()),
         **facts,
     )
-
-
-def page_ranges(numbers: Sequence[int]) -> str:
-    """Such as "pages 2-4, 9"."""
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES])
-    more = sum(map(len, runs[_MOST_RANGES:]))
-    return f"{'pages' if len(numbers) > 1 else 'page'} {named}" + (f" and {more:,} more" if more else "")
 
 
 class _Reader:
@@ -71,8 +61,7 @@ class _Reader:
             if (ready := index - _PAGES_AHEAD) >= 0:
                 lay_out(pages[ready], margins, pages[ready - 1] if ready else None)
             self._original.note_progress()
-        for index in range(self._document.count_attachments()):
-            self.files.add(self._document.get_attachment(index))
+        self.files.add_all(self._document)
         return pages
 
     def notices(self) -> Iterator[str]:
@@ -100,6 +89,8 @@ class _Reader:
         layer = read_text_layer(source)
         drawings = read_drawings(source, layer.frame)
         page.height = layer.frame.box(*layer.frame.bounds).height
+        if layer.has_text_off_page:
+            self._troubles["the text beyond the edges of ", " was not read, as no reader shows it"].append(page.number)
         is_garbled = pdf_scans.is_garbled(layer)
         if is_garbled:
             words, turned = (
@@ -108,7 +99,7 @@ class _Reader:
             layer = replace(layer, words=words, turned=turned)
         if is_garbled or pdf_scans.is_scan(layer, drawings):
             layer = self._recognised(page, source, layer, is_garbled)
-        annotations = Annotations(source, layer.frame, layer.words, self.files)
+        annotations = Annotations(source, layer.frame, with_underscores(layer.words, drawings.rules), self.files)
         page.tables, taken = ruled_tables(drawings.rules, annotations.words + layer.turned)
         page.phrases = phrases_of(word for word in annotations.words if word.order not in taken)
         page.rules = [rule for rule in drawings.rules if rule.width > rule.height]
@@ -133,7 +124,9 @@ class _Reader:
         added = [word for word in seen.words if not any(box.holds(word) for box in known)]
         if seen.confidence < pdf_scans.LEGIBLE or not added:
             if is_garbled or not layer.words or added:
-                self._troubles["OCR found no legible text on ", "; if it has text, scan it again"].append(page.number)
+                self._troubles["OCR found no legible text on ", "; check the OCR languages, or scan it again"].append(
+                    page.number
+                )
             return layer
         if seen.confidence < pdf_scans.SURE:
             self._troubles["OCR was unsure of ", "; check what is quoted from there"].append(page.number)
@@ -147,11 +140,7 @@ class _Reader:
 
     @cached_property
     def _missing_for_ocr(self) -> str:
-        try:
-            ocr.require_languages(self._original.ocr_languages)
-        except ocr.OcrError as error:
-            return str(error)
-        return ""
+        return ocr.what_is_missing(self._original.ocr_languages)
 
     def _add_pictures(self, page: Page, drawings: Drawings) -> None:
         for _, image in drawings.images:

@@ -113,6 +113,10 @@ def _is_bold(strip: _Strip) -> bool:
     return all(text.is_bold for text in strip.texts)
 
 
+def _has_sign(strip: _Strip) -> bool:
+    return any(_CURRENCY.fullmatch(text.text) for text in strip.texts)
+
+
 def _has_figures(strip: _Strip) -> bool:
     return any(is_figure(text.text) for text in strip.texts)
 
@@ -144,6 +148,7 @@ def _is_table(strips: list[_Strip], columns: list[Span], goes_on: bool) -> bool:
     crossing = sum(sum(overlap((text.left, text.right), column) for column in columns) > 1 for text in texts)
     filled = sum(len(row.spans) for row in rows) / (len(rows) * len(columns))
     is_even = len(rows) > 3 or all(len(row.spans) >= len(columns) - 1 for row in rows)
+    crossing += sum(max(_crossed(column, row) - 1, 0) for row in rows for column in columns if not _has_sign(row))
     # The wide spaces of justified lines leave no column in common.
     return goes_on or (is_enough and is_even and crossing <= 0.15 * len(texts) and 0.4 < filled < 1.3)
 

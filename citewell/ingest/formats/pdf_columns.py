@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from citewell.ingest.formats.pdf_shapes import (
@@ -24,6 +24,7 @@ _DEEPEST = 12
 _MOST_GUTTERS = 40
 _NARROWEST_COLUMN = 8  # ems
 _FEWEST_NUMBERED_LINES = 12
+_TALLEST_MASTHEAD = 5  # lines
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,14 @@ class _Gutter:
 def in_reading_order(items: Sequence[Item], depth: int = 0) -> Iterator[list[Item]]:
     """Regions of one column each. A table's columns stay together."""
     size, strips = usual_size(items), strips_of(items)
-    for gutter in _gutters(strips, size) if depth < _DEEPEST else ():
-        beside = strips[gutter.first : gutter.beyond]
-        if _parts_columns(_flat(beside), gutter, size):
-            sections = _sections(beside, gutter, size)
-            middle = sections if len(sections) > 1 else _sides(sections[0], gutter)
-            for part in (_flat(strips[: gutter.first]), *middle, _flat(strips[gutter.beyond :])):
-                yield from in_reading_order(part, depth + 1)
-            return
-    if items:
-        yield list(items)
+    gutter = next(_column_gutters(strips, size), None) if depth < _DEEPEST else None
+    if gutter is None:
+        yield from [list(items)] if items else []
+        return
+    sections = _sections(strips[gutter.first : gutter.beyond], gutter, size)
+    middle = sections if len(sections) > 1 else _sides(sections[0], gutter)
+    for part in (_flat(strips[: gutter.first]), *middle, _flat(strips[gutter.beyond :])):
+        yield from in_reading_order(part, depth + 1)
 
 
 def without_line_numbers(texts: list[Text]) -> list[Text]:
@@ -104,34 +103,52 @@ def _oldest(channels: dict[tuple[float, float], int]) -> dict[tuple[float, float
     return dict(sorted(channels.items(), key=lambda channel: channel[1])[: 2 * _MOST_GUTTERS])
 
 
+def _column_gutters(strips: list[list[Item]], size: float) -> Iterator[_Gutter]:
+    """Those whose two sides are read one after the other, and not row by row."""
+    for gutter in _gutters(strips, size):
+        beside = strips[gutter.first : gutter.beyond]
+        if _parts_columns(_flat(beside), gutter, size):
+            yield gutter
+        # It may run on through a table above or below the columns.
+        for first, beyond in pairwise([0, *_drawn_in_turn(beside), len(beside)]):
+            sides = [_texts(side) for side in _sides(_flat(beside[first:beyond]), gutter)]
+            if beyond - first > 2 and all(sides) and _all_flow(sides, size):
+                yield replace(gutter, first=gutter.first + first, beyond=gutter.first + beyond)
+
+
 def _parts_columns(items: list[Item], gutter: _Gutter, size: float) -> bool:
-    """Whether the two sides are read one after the other, and not row by row."""
-    left, right = _sides(items, gutter)
-    if not left or not right:
+    sides = _sides(items, gutter)
+    if not all(sides):
         return False
-    (_, left_top, _, left_bottom), (_, right_top, _, right_bottom) = around(left), around(right)
-    top, bottom = max(left_top, right_top), min(left_bottom, right_bottom)
-    if top >= bottom:
+    _, tops, _, bottoms = zip(*map(around, sides), strict=True)
+    level = [[item for item in side if item.bottom > max(tops) and item.top < min(bottoms)] for side in sides]
+    if not all(level):
         return False
-    left, right = ([item for item in side if item.bottom > top and item.top < bottom] for side in (left, right))
-    if not left or not right:
-        return False
-    if any(isinstance(item, Table) for item in left + right):
+    if any(isinstance(item, Table) for item in _flat(level)):
         return True
-    before, after = ([item for item in side if isinstance(item, Text)] for side in (left, right))
-    if all(MARKER.fullmatch(text.text) for text in before) or all(text.is_monospaced for text in before + after):
-        return _flows(before) and _flows(after)
-    columns = [
-        [text for text in side if a <= text.left <= b]
-        for side in (before, after)
-        for a, b in covered(side, COLUMN_GAP * size)
-    ]
-    flowing = [_flows(column) for column in columns]
-    if all(flowing) and not _rest_together(before, after, size):
+    left, right = map(_texts, level)
+    if all(MARKER.fullmatch(text.text) for text in left) or all(text.is_monospaced for text in left + right):
+        return _flows(left) and _flows(right)
+    if _all_flow([left, right], size) and not _rest_together(left, right, size):
         return True
-    if min(len(rows_of(before)), len(rows_of(after))) < 2 or not _are_drawn_apart(before, after):
+    if not _are_drawn_apart(left, right):
         return False
-    return _flows(before) or _flows(after) or not _share_baselines(before, after)
+    if min(len(rows_of(left)), len(rows_of(right))) < 2:
+        left, right = map(_texts, sides)
+        return min(len(left), len(right)) > 1 and _are_drawn_apart(left, right) and (_flows(left) or _flows(right))
+    return _flows(left) or _flows(right) or not _share_baselines(left, right)
+
+
+def _texts(items: list[Item]) -> list[Text]:
+    return [item for item in items if isinstance(item, Text)]
+
+
+def _all_flow(sides: list[list[Text]], size: float) -> bool:
+    return all(
+        _flows([text for text in side if left <= text.left <= right])
+        for side in sides
+        for left, right in covered(side, COLUMN_GAP * size)
+    )
 
 
 def _flows(texts: list[Text]) -> bool:
@@ -152,11 +169,6 @@ def _flows(texts: list[Text]) -> bool:
         for above, below in pairwise(lines)
     )
     return run_on >= 0.3 * (len(lines) - 1)
-
-
-def _has_prose(items: list[Item]) -> bool:
-    texts = [item for item in items if isinstance(item, Text)]
-    return len(texts) < len(items) or _flows(texts)
 
 
 def _rest_together(left: list[Text], right: list[Text], size: float) -> bool:
@@ -182,18 +194,26 @@ def _share_baselines(left: list[Text], right: list[Text]) -> bool:
     return shared >= 0.7 * len(fewer)
 
 
-def _sections(strips: list[list[Item]], gutter: _Gutter, size: float) -> list[list[Item]]:
-    """A short title does not cross the gutter, but has space above it and is drawn after all that is higher."""
+def _drawn_in_turn(strips: list[list[Item]]) -> list[int]:
+    """The strips that are drawn, with all beneath them, after all that is higher."""
     latest = list(accumulate((max(item.order for item in strip) for strip in strips), max))
     earliest = list(accumulate((min(item.order for item in strip) for strip in reversed(strips)), min))[::-1]
+    return [position for position in range(1, len(strips)) if latest[position - 1] < earliest[position]]
+
+
+def _sections(strips: list[list[Item]], gutter: _Gutter, size: float) -> list[list[Item]]:
+    """A short title or a masthead does not cross the gutter, but it has space beside it."""
+    in_turn = set(_drawn_in_turn(strips))
     sections = [list(strips[0])]
     for position, (above, strip) in enumerate(pairwise(strips), 1):
-        gap = strip[0].top - max(item.bottom for item in above)
+        gap = (strip[0].top - max(item.bottom for item in above)) / size
         is_title = not all(_sides(strip, gutter)) and usual_size(strip) > 1.1 * size
-        is_masthead = (
-            gap > 2 * size and position < 6 and not any(map(_has_prose, _sides(_flat(strips[:position]), gutter)))
-        )
-        if is_masthead or (gap > (1 if is_title else 2) * size and latest[position - 1] < earliest[position]):
+        is_masthead = gap > 2 and position <= _TALLEST_MASTHEAD and not _has_prose(strips[:position], gutter)
+        if is_masthead or (gap > (1 if is_title else 2) and position in in_turn):
             sections.append([])
         sections[-1] += strip
     return sections
+
+
+def _has_prose(strips: list[list[Item]], gutter: _Gutter) -> bool:
+    return any(len(_texts(side)) < len(side) or _flows(_texts(side)) for side in _sides(_flat(strips), gutter))

@@ -2,17 +2,19 @@
 
 import ctypes
 import io
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from citewell.ingest.formats.pdf_shapes import Box, Frame
+from citewell.ingest.formats.pdf_shapes import Box, Frame, Text
 
 _THICKEST_RULE = 3.5
 _MOST_SEGMENTS = 4000  # a longer path is a map or a plot
+_MOST_UNDERSCORES = 16  # on one line; more is a dashed rule
 _DEEPEST_FORM = 12
 _SMALLEST_PICTURE = 100  # pixels each way; smaller ones are icons
 _LARGEST_PICTURE = 40_000_000
@@ -36,6 +38,21 @@ def read_drawings(page: pdfium.PdfPage, frame: Frame) -> Drawings:
         else:
             _add_path(found, handle, outer, frame)
     return found
+
+
+def with_underscores(words: list[Text], rules: list[Box]) -> list[Text]:
+    """TeX draws an underscore as a short rule, which would leave `net_rev` as two words."""
+    strokes = sorted((rule.centre[1], rule.centre[0]) for rule in rules if rule.height < 1 and 2 < rule.width < 8)
+    mended = words[:1]
+    for word in words[1:]:
+        last = mended[-1]
+        is_next = 0.2 < (word.left - last.right) / word.size < 0.8 and abs(word.bottom - last.bottom) < 0.5
+        level = strokes[bisect(strokes, (word.bottom - 1,)) : bisect(strokes, (word.bottom + 0.5,))] if is_next else []
+        if 0 < len(level) < _MOST_UNDERSCORES and any(last.right < x < word.left for _, x in level):
+            mended[-1] = replace(last, right=word.right, text=f"{last.text}_{word.text}")
+        else:
+            mended.append(word)
+    return mended
 
 
 def as_png(image: pdfium.PdfImage) -> bytes | None:
@@ -86,7 +103,7 @@ def _add_path(found: Drawings, handle: object, outer: pdfium.PdfMatrix, frame: F
             found.rules += [side for side in sides if min(side.width, side.height) < 0.5 < max(side.width, side.height)]
         elif fill.value and len(points) <= 6:  # word processors draw a rule as a thin rectangle
             box = _spanned(points)
-            if min(box.width, box.height) <= _THICKEST_RULE < max(box.width, box.height):
+            if min(box.width, box.height) <= _THICKEST_RULE and max(box.width, box.height) > 2:
                 found.rules.append(box)
 
 
@@ -102,6 +119,6 @@ def _outlines(handle: object, count: int, matrix: pdfium.PdfMatrix, frame: Frame
     return outlines
 
 
-def _spanned(points: list[tuple[float, float]] | tuple[tuple[float, float], ...]) -> Box:
+def _spanned(points: Sequence[tuple[float, float]]) -> Box:
     xs, ys = zip(*points, strict=True)
     return Box(min(xs), min(ys), max(xs), max(ys))

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import groupby
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -24,6 +26,7 @@ _LEFTOVER_TITLE = re.compile(
     r"|(?:document|presentation|book|slide|sheet|title) ?\d*|microsoft \w+ - .*|.*\.[a-z]{2,4}\d?|)\W*",
     re.IGNORECASE,
 )
+_MOST_RANGES = 20
 _FIXED_DATES = (date(2000, 1, 1), date(1980, 1, 1), date(1970, 1, 1))  # written to make builds repeatable
 
 
@@ -61,11 +64,23 @@ def bookmarks(document: pdfium.PdfDocument) -> dict[int, list[tuple[str, int]]]:
     return found
 
 
+def page_ranges(numbers: Sequence[int]) -> str:
+    """Such as "pages 2-4, 9"."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES])
+    more = sum(map(len, runs[_MOST_RANGES:]))
+    return f"{'pages' if len(numbers) > 1 else 'page'} {named}" + (f" and {more:,} more" if more else "")
+
+
 class EmbeddedFiles:
     def __init__(self) -> None:
         self.attachments: list[Attachment] = []
         self.notices: list[str] = []
         self._size = 0
+
+    def add_all(self, document: pdfium.PdfDocument) -> None:
+        for index in range(document.count_attachments()):
+            self.add(document.get_attachment(index))
 
     def add(self, embedded: pdfium.PdfAttachment) -> None:
         name = re.split(r"[/\\]", embedded.get_name())[-1] or "attachment"

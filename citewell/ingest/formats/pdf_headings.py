@@ -63,9 +63,11 @@ class Headings:
             return False
         text = " ".join(paragraph.lines)
         # A statement stays a paragraph, however it is set, as only those can be quoted.
-        if len(text) > _LONGEST or text[-1] in ".,;" or sum(map(str.isalpha, text)) < 2 or _NOT_A_TITLE.search(text):
+        if len(text) > _LONGEST or text[-1] in ".,;。" or sum(map(str.isalpha, text)) < 2 or _NOT_A_TITLE.search(text):
             return False
-        is_bold = paragraph.is_bold and self._is_bold_rare and len(text) <= _LONGEST_IN_BOLD and ": " not in text
+        if ": " in text:  # more often a field and its value
+            return paragraph.size > 1.3 * self._body
+        is_bold = paragraph.is_bold and self._is_bold_rare and len(text) <= _LONGEST_IN_BOLD
         return paragraph.size > 1.14 * self._body or (is_bold and paragraph.size > 0.95 * self._body)
 
 

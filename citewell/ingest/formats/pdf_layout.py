@@ -7,7 +7,7 @@ from itertools import groupby
 from citewell.ingest.formats.pdf_aligned import with_tables
 from citewell.ingest.formats.pdf_columns import Item, in_reading_order, without_line_numbers
 from citewell.ingest.formats.pdf_margins import Margins
-from citewell.ingest.formats.pdf_paragraphs import blocks_of
+from citewell.ingest.formats.pdf_paragraphs import blocks_of, with_justified_lines_whole
 from citewell.ingest.formats.pdf_shapes import BULLETS, Block, Page, Paragraph, Table, Text, lines_of
 
 _MOST_FOOTNOTES = 12
@@ -16,7 +16,7 @@ _MOST_FOOTNOTES = 12
 def lay_out(page: Page, margins: Margins, previous: Page | None) -> None:
     """Fills `page.blocks`, and frees what they were made from."""
     header, footer = margins.remove(page)
-    texts = without_line_numbers(page.phrases)
+    texts = without_line_numbers(with_justified_lines_whole(page.phrases))
     carried = last_table(previous) if previous else None
     is_typewritten = sum(len(text.text) * (1 if text.is_monospaced else -4) for text in texts) > 0
     blocks: list[Block] = []
@@ -70,4 +70,4 @@ def _blocks(region: list[Item], page: Page, carried: Table | None, is_typewritte
 
 
 def _asides(lines: list[str]) -> list[Paragraph]:
-    return [Paragraph((line,), 0, is_aside=True) for line in lines if line.strip()]
+    return [Paragraph((" ".join(line.split()),), 0, is_aside=True) for line in lines if line.strip()]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from citewell.ingest.formats.pdf_shapes import Page, Text, around, lines_of, overlap, strips_of, usual_size
+from citewell.ingest.formats.pdf_shapes import Page, Text, around, lines_of, strips_of, usual_size
 
 _MARGIN = 0.14  # of the page's height
 _MOST_LINES = 3
@@ -52,13 +52,10 @@ class Margins:
             is_running = self._repeats(text, page)
             if is_running and key[1] is not None and not page.label:
                 page.label = str(page.number + key[1])
-            is_bare_number = is_running and (
-                text.text == page.label or not any(map(str.isalpha, key[0])) and key[1] is not None
-            )
-            if not is_bare_number and key not in self._kept:
+            is_number = text.text == page.label or (key[1] is not None and not any(map(str.isalpha, key[0])))
+            if not (is_running and is_number) and key not in self._kept:
                 unseen.append(text)
-            if is_running:
-                self._kept.add(key)
+            self._kept.add(key)
         return [line.text for line in lines_of(unseen)]
 
 
@@ -87,7 +84,9 @@ def _set_apart(strips: list[list[Text]], count: int, size: float) -> list[list[T
 def _are_apart(outer: Sequence[Text], inner: Sequence[Text], size: float) -> bool:
     (_, outer_top, _, outer_bottom), (_, inner_top, _, inner_bottom) = around(outer), around(inner)
     gap = max(inner_top - outer_bottom, outer_top - inner_bottom)
-    is_table = 1 < len(outer) <= len(inner) + 1 and all(
-        any(overlap((one.left, one.right), (other.left, other.right)) for other in inner) for one in outer
-    )
+    is_table = len(outer) > 1 and all(any(_are_aligned(one, other) for other in inner) for one in outer)
     return gap > (2.2 if is_table else 1.1) * size
+
+
+def _are_aligned(one: Text, other: Text) -> bool:
+    return min(abs(one.left - other.left), abs(one.right - other.right), abs(one.centre[0] - other.centre[0])) < 2

@@ -10,11 +10,11 @@ from citewell.ingest.formats.pdf_aligned import has_columns_of
 from citewell.ingest.formats.pdf_headings import Headings
 from citewell.ingest.formats.pdf_hyphens import Joiner
 from citewell.ingest.formats.pdf_layout import body_of, last_table, open_paragraph
-from citewell.ingest.formats.pdf_shapes import BULLETS, Listing, Page, Paragraph, Table, is_figure
+from citewell.ingest.formats.pdf_shapes import PLAIN_BULLETS, Listing, Page, Paragraph, Table, is_figure
 from citewell.ingest.formats.values import Place
 from citewell.ingest.tables import markdown_table
 
-_BULLET = re.compile(rf"^(?:[{BULLETS}]\s*|[–*] )(?=\S)")
+_BULLET = re.compile(rf"^(?:[{PLAIN_BULLETS}]\s*|[–*] )(?=\S)")
 _LEADER = re.compile(r"(?: ?\.){5,} ?")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -60,7 +60,7 @@ def _markdown(page: Page, headings: Headings, joiner: Joiner) -> Iterator[str]:
             yield fenced(block.code)
         elif isinstance(block, Table):
             rows = [[_LEADER.sub(" ", joiner.join(cell)) for cell in row] for row in block.rows]
-            yield markdown_table(rows) if len(rows) > 1 else "\n\n".join(map(as_plain_text, filter(None, rows[0])))
+            yield markdown_table(rows) if len(rows) > 1 else as_plain_text(" | ".join(filter(None, rows[0])))
         elif level := headings.level(block, page.number):
             yield f"{'#' * level} {joiner.join(block.lines)}"
         else:

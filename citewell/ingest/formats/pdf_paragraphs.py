@@ -1,10 +1,12 @@
 """Groups the lines of one column into paragraphs, list items and listings."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 
-from citewell.ingest.formats.pdf_shapes import BULLETS, MARKER, Listing, Paragraph, Text, around
+from citewell.ingest.formats.pdf_shapes import BULLETS, MARKER, TAB, Listing, Paragraph, Text, around, joined
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?:\^\d+)?$")
 _LABEL = re.compile(r"[A-Z][\w /-]{0,30}: ")
@@ -12,6 +14,7 @@ _LEADER = re.compile(r"(?:\. ?){4}\s*\w+$")
 _CODE_SIGNS = re.compile(r"[_={}<>*\\|\[]|\w\(|^\s*(?:select|from|where|group by|order by) |\S {3,}\S", re.IGNORECASE)
 _NARROWEST_WRAPPED = 8  # ems
 _WIDEST_LEADING = 2.5
+_WIDEST_STRETCH = 6
 
 
 def ends_sentence(text: str) -> bool:
@@ -34,6 +37,34 @@ def blocks_of(lines: Sequence[Text], is_typewritten: bool) -> Iterator[Paragraph
             yield _listing(run)
         else:
             yield from column.paragraphs(run)
+
+
+def with_justified_lines_whole(phrases: Sequence[Text]) -> list[Text]:
+    """Spaces that were stretched to reach the margin look like the gaps of a table, but are all alike."""
+    margins = Counter(round(phrase.right) for phrase in phrases if phrase.text.count(" ") > 2)
+    runs: list[list[Text]] = []
+    for phrase in phrases:
+        if runs and _is_evenly_spaced(runs[-1], phrase):
+            runs[-1].append(phrase)
+        else:
+            runs.append([phrase])
+    whole = []
+    for run in runs:
+        is_flush = len(run) > 1 and sum(margins[round(run[-1].right) + slack] for slack in (-1, 0, 1)) > 1
+        if is_flush and 2 * sum(word.text[0].islower() for word in run) >= len(run) - 1:
+            line = joined(run)
+            whole.append(replace(line, text=line.text.replace(TAB, " ")))
+        else:
+            whole += run
+    return whole
+
+
+def _is_evenly_spaced(run: Sequence[Text], word: Text) -> bool:
+    last = run[-1]
+    gap = word.left - last.right
+    if " " in last.text + word.text or abs(word.bottom - last.bottom) > 1 or not 0 < gap < _WIDEST_STRETCH * word.size:
+        return False
+    return len(run) == 1 or abs(gap - (run[1].left - run[0].right)) < 0.15 * word.size
 
 
 class _Column:
@@ -70,6 +101,10 @@ class _Column:
         is_full, has_ended = self.is_full(above, line), ends_sentence(above.text)
         if not self.is_near(above, line) or _LEADER.search(above.text[-40:]) or line.text[0] in BULLETS:
             return False
+        if TAB in line.text or (TAB in above.text and not _runs_on(above, line)):
+            return False
+        if above.left - line.left > 0.45 * (self._right - self._left):
+            return False
         if MARKER.match(line.text) and (has_ended or not is_full or MARKER.match(held[0].text)):
             return False
         if not _are_alike(above, line) or above.is_bold != line.is_bold:
@@ -88,7 +123,9 @@ class _Column:
 
     def _paragraph(self, lines: Sequence[Text]) -> Paragraph:
         last = lines[-1]
-        is_long = last.width > max(_NARROWEST_WRAPPED * last.size, 0.7 * (self._right - last.left))
+        is_long = (
+            last.width > max(_NARROWEST_WRAPPED * last.size, 0.7 * (self._right - self._left)) and TAB not in last.text
+        )
         is_open = is_long and not ends_sentence(last.text) and last.text.count(" ") > 1
         size = max(lines, key=lambda line: len(line.text)).size
         texts = tuple(" ".join(line.text.split()) for line in lines)

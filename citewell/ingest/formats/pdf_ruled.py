@@ -1,17 +1,20 @@
 """Finds the tables whose cells are drawn with lines."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from citewell.ingest.formats.pdf_shapes import Box, Span, Table, Text, around, covered, is_figure, lines_of
+from citewell.ingest.formats.pdf_shapes import Box, Span, Table, Text, around, covered, is_figure, lines_of, phrases_of
 
 _SNAP = 3.0  # lines this near are one line
 _MOST_CROSSINGS = 500_000  # more is graph paper or a map
 _TALLEST_CELL = 30  # lines; a taller one is a frame around prose
 _TALLEST_LABEL = 3
+_DOTS = re.compile(r"\.{2,}")
+_ENDS_IN_FIGURE = re.compile(r"\d[%).]{0,2}$")
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,25 @@ class _Grid:
         self.xs, self._down = _positions(down, left, right)
 
     def rows(self, words: Sequence[Text]) -> list[_Row]:
-        rows: dict[int, _Row] = defaultdict(dict)
+        cells: _Row = defaultdict(list)
         for word in words:
             x, y = word.centre
             (top, bottom), (left, right) = _sides(self.ys, self._across, y, x), _sides(self.xs, self._down, x, y)
-            cell = _Cell(top, left, bottom, right)
-            rows[top].setdefault(cell, []).append(word)
+            cells[_Cell(top, left, bottom, right)].append(word)
+        rows: dict[int, _Row] = defaultdict(dict)
+        for cell, held in cells.items():
+            rows[cell.top] |= self._parted(cell, held) if cell.right - cell.left > 1 else {cell: held}
         return [rows[top] for top in sorted(rows)]
+
+    def _parted(self, cell: _Cell, words: list[Text]) -> _Row:
+        """A shaded row may keep to the columns without drawing the lines between them."""
+        parts: _Row = defaultdict(list)
+        for word in words:
+            left = min(max(bisect_right(self.xs, word.centre[0]) - 1, cell.left), cell.right - 1)
+            parts[replace(cell, left=left, right=left + 1)].append(word)
+        inner = self.xs[cell.left + 1 : cell.right]
+        is_crossed = any(phrase.left + 1 < x < phrase.right - 1 for phrase in phrases_of(words) for x in inner)
+        return {cell: words} if is_crossed or len(parts) < 2 else parts
 
 
 def _merged(rules: list[_Rule]) -> list[_Rule]:
@@ -144,7 +159,7 @@ def _table(rows: list[_Row], grid: _Grid) -> Table | None:
     starts = sorted({cell.left for cell in cells})
     if len(starts) < 2 or not _is_tabular(rows, len(starts)):
         return None
-    lined = [{cell: lines_of(held) for cell, held in row.items()} for row in rows]
+    lined = [{cell: _lines(held) for cell, held in row.items()} for row in rows]
     texts: list[list[tuple[str, ...]]] = []
     above: dict[_Cell, list[Text]] = {}
     for row in lined:
@@ -164,6 +179,11 @@ def _table(rows: list[_Row], grid: _Grid) -> Table | None:
     return Table(*around(words), tuple(map(tuple, texts)), columns, min(word.order for word in words), is_bold)
 
 
+def _lines(words: list[Text]) -> list[Text]:
+    """Without the dots that lead the eye to the next cell."""
+    return lines_of([word for word in words if not _DOTS.fullmatch(word.text)] or words)
+
+
 def _is_tabular(rows: list[_Row], width: int) -> bool:
     """A chart's grid is mostly empty, and a frame's boxes hold columns of their own."""
     cells = [held for row in rows for held in row.values()]
@@ -175,14 +195,19 @@ def _is_tabular(rows: list[_Row], width: int) -> bool:
 
 def _records(cells: list[list[Text]], is_whole_body: bool) -> list[list[tuple[str, ...]]]:
     """Several records may share a ruled row, each on a line of its own."""
-    keys = cells[0]
-    stacked = [lines for lines in cells[1:] if len(lines) > 1]
-    has_figures = any(len(lines) >= len(keys) - 1 and all(is_figure(line.text) for line in lines) for lines in stacked)
+    keys, *others = [lines for lines in cells if lines]
+    stacked = [lines for lines in others if len(lines) > 1]
+    figures = [lines for lines in stacked if all(is_figure(line.text) for line in lines)]
+    amounts = [lines for lines in stacked if all(_ENDS_IN_FIGURE.search(line.text) for line in lines)]
     is_even = is_whole_body and len(keys) > 3 and all(len(lines) == len(keys) for lines in cells)
-    if len(keys) < 2 or not (has_figures or (is_even and all(len(key.text.split()) < 4 for key in keys))):
+    is_listed = figures or len(amounts) > 1 or (is_even and all(len(key.text.split()) < 4 for key in keys))
+    if len(keys) < 2 or not is_listed:
         return [[tuple(line.text for line in lines) for lines in cells]]
-    tops = [key.top for key in keys]
-    records: list[list[tuple[str, ...]]] = [[()] * len(cells) for _ in keys]
+    valued = {
+        round(line.bottom) + slack for lines in figures + amounts or others for line in lines for slack in (-1, 0, 1)
+    }
+    tops = [keys[0].top] + [key.top for key in keys[1:] if round(key.bottom) in valued or key.text[0].isupper()]
+    records: list[list[tuple[str, ...]]] = [[()] * len(cells) for _ in tops]
     for column, lines in enumerate(cells):
         for line in lines:
             records[max(bisect_right(tops, line.bottom) - 1, 0)][column] += (line.text,)

@@ -77,7 +77,8 @@ def _confidence(lines: list[list[ocr.Seen]]) -> float:
 
 def _words(lines: list[list[ocr.Seen]], scale: float) -> list[Text]:
     lines = [kept for line in lines if (kept := [word for word in line if word.text != "|"])]  # a table's rules
-    slope, words = _slope(lines), []
+    slope = _slope(lines)
+    words: list[Text] = []
     heights = [max(word.height for word in line) for line in lines]
     usual = median(height for height, line in zip(heights, lines, strict=True) for _ in line) if lines else 0
     for line, height in zip(lines, heights, strict=True):

@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TypeVar
 
 # Wider than the space between words, and narrower than that between columns; in ems.
 COLUMN_GAP = 0.75
-BULLETS = "•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔❖◆"
+_WIDEST_SPACE = 3
+TAB = "\t"  # stands for a wider one, which no wrapped line has
+PLAIN_BULLETS = "•◦▪▫■●○‣⁃∙·➢➤►▶❖◆"
+BULLETS = PLAIN_BULLETS + "□☐☑☒✓✔✗✘"  # these say something, so they are kept
 MARKER = re.compile(rf"(?:[{BULLETS}]|[-–*](?!\S)|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{1,4}})[.)](?!\S))")
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*(?:[kKmMbB]|bn)?")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -133,7 +137,7 @@ def joined(parts: Sequence[Text]) -> Text:
     if len(parts) == 1:
         return parts[0]
     main = max(parts, key=lambda part: (len(part.text) > 1, part.size))
-    text = parts[0].text + "".join(("^" if _is_raised_number(part, main) else " ") + part.text for part in parts[1:])
+    text = parts[0].text + "".join(_between(before, part, main) + part.text for before, part in pairwise(parts))
     if len(_RIGHT_TO_LEFT.findall(text)) * 2 > len(text):
         text = " ".join(part.text for part in _from_the_right(parts))
     styled = parts[1:] if MARKER.fullmatch(parts[0].text) else parts  # a bullet has a font of its own
@@ -202,12 +206,18 @@ def _follows(run: Sequence[Text], word: Text) -> bool:
     last = run[-1]
     size = max(last.size, word.size)
     gap = max(word.left - last.right, last.left - word.right)
-    widest = 3 if len(run) == 1 and last.text in BULLETS else COLUMN_GAP
+    widest = _WIDEST_SPACE if len(run) == 1 and last.text in BULLETS else COLUMN_GAP
     return abs(word.bottom - last.bottom) < 0.5 * size and -0.5 * size < gap < widest * size
 
 
-def _is_raised_number(part: Text, main: Text) -> bool:
-    return part.size < 0.85 * main.size and main.bottom - part.bottom > 0.2 * main.size and part.text.isdigit()
+def _between(before: Text, part: Text, main: Text) -> str:
+    gap = (part.left - before.right) / main.size
+    if gap > _WIDEST_SPACE and not MARKER.fullmatch(before.text):
+        return TAB
+    if part.size < 0.85 * main.size and main.bottom - part.bottom > 0.2 * main.size and part.text.isdigit():
+        return "^"
+    is_ligature = gap < 0.03 and before.text.endswith(("fi", "fl", "ff")) and part.text[0].islower()
+    return "" if is_ligature else " "  # some programs pad a ligature with a space that takes no room
 
 
 def _spaced(before: Text, part: Text) -> str:

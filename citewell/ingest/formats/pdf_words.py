@@ -4,7 +4,7 @@ import ctypes
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ from citewell.ingest.formats.pdf_shapes import Box, Frame, Text
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
 _MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code(?!c)|cm\w*tt|sftt|nimbusmon", re.I)
 _FORCE_BOLD_FLAG = 1 << 18
+_MOST_COMPARED = 8
 _SLANTED = -1  # in place of a quarter turn: a watermark, say
 _LINE_END_HYPHENS = "\x02\ufffe"  # as PDFium marks them
 _REPLACEMENTS = {
@@ -38,6 +39,7 @@ class TextLayer:
     words: list[Text]
     turned: list[Text]  # phrases in another direction
     garbled: frozenset[int]  # the `order` of words whose font does not say which letters it draws
+    has_text_off_page: bool
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class _Run:
 def read_text_layer(page: pdfium.PdfPage) -> TextLayer:
     bounds = page.get_bbox()
     with closing(page.get_textpage()) as text_page:
-        runs = list(_visible(_Letters(text_page).runs(), bounds))
+        drawn = list(_once(_Letters(text_page).runs()))
+        runs = list(_on_page(drawn, bounds))
         unmapped = [run for run in runs if raw.FPDFText_HasUnicodeMapError(text_page.raw, run.index) == 1]
     if _reads_as_words("".join(run.text for run in unmapped)):  # old fonts often use ASCII without saying so
         unmapped = []
@@ -77,7 +80,7 @@ def read_text_layer(page: pdfium.PdfPage) -> TextLayer:
     words = [word for run in runs if run.style.quarter == quarter and (word := _word(run, frame)).text]
     garbled = {run.index for run in unmapped} | {word.order for word in words if "\ufffd" in word.text}
     turned = _turned_phrases([run for run in runs if run.style.quarter != quarter], frame)
-    return TextLayer(frame, words, turned, frozenset(garbled))
+    return TextLayer(frame, words, turned, frozenset(garbled), len(runs) < len(drawn))
 
 
 class _Letters:
@@ -165,6 +168,13 @@ def _extend(run: _Run, letter: _Run, is_after_break: bool) -> bool:
         rise = frame.point(*run.origin)[1] - frame.point(*letter.origin)[1]
         if abs(rise) > 0.6 * size or (letter.style.size > 1.15 * size and rise < -0.2 * size):
             return False  # another line, or the word after a footnote's number
+        back = (
+            frame.point(*run.origin)[0]
+            + max(run.right - run.left, run.top - run.bottom)
+            - frame.point(*letter.origin)[0]
+        )
+        if letter.text.isascii() and letter.text.isdigit() and len(run.text) > 3 and back > 0.4 * size:
+            return False  # a cell that overflows into the figure beside it
         if letter.style.size < 0.9 * size and rise > 0.2 * size and letter.text.isdigit() and "^" not in run.text:
             run.text += "^"  # or else a footnote's number would change the figure before it
     if style.is_monospaced and not letter.style.is_monospaced and letter.text.isalnum():
@@ -175,15 +185,23 @@ def _extend(run: _Run, letter: _Run, is_after_break: bool) -> bool:
     return True
 
 
-def _visible(runs: Iterator[_Run], bounds: tuple[float, float, float, float]) -> Iterator[_Run]:
-    """Without what is off the page, or drawn twice to look bold."""
-    left, bottom, right, top = bounds
-    seen: set[tuple[str, int, int]] = set()
+def _once(runs: Iterator[_Run]) -> Iterator[_Run]:
+    """Without what is drawn a second time to look bold."""
+    seen: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for run in runs:
-        key = run.text, round(run.origin[0]), round(run.origin[1])
-        if run.right >= left and run.left <= right and run.top >= bottom and run.bottom <= top and key not in seen:
-            seen.add(key)
+        if not any(math.dist(run.origin, origin) < 0.1 * run.style.size for origin in seen[run.text][-_MOST_COMPARED:]):
+            seen[run.text].append(run.origin)
             yield run
+
+
+def _on_page(runs: list[_Run], bounds: tuple[float, float, float, float]) -> Iterator[_Run]:
+    """A line that runs over the edge is kept whole."""
+    left, bottom, right, top = bounds
+    last: _Run | None = None
+    for run in runs:
+        is_within = run.right >= left and run.left <= right and run.top >= bottom and run.bottom <= top
+        if is_within or (last and math.dist(run.origin, (last.right, last.origin[1])) < run.style.size):
+            yield (last := run)
 
 
 def _word(run: _Run, frame: Frame) -> Text:
