@@ -135,12 +135,26 @@ class LineageSettings(Section):
     lookback_days: int = Field(default=7, ge=0, le=366)
 
 
+class IngestSettings(Section):
+    converter: Literal["built-in", "docling"] = "built-in"
+    ocr_languages: str = Field(default="eng", pattern=r"^\w+(\+\w+)*$")
+    timeout_seconds: float = Field(default=120, gt=0, le=86_400)
+
+
+class EnrichmentSettings(Section):
+    pictures: bool = False
+    code: bool = False
+    entities: bool = False
+
+
 class Settings(Section):
     model: ChatSettings = ChatSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     retrieval: RetrievalSettings = RetrievalSettings()
     answer: AnswerSettings = AnswerSettings()
     lineage: LineageSettings = LineageSettings()
+    ingest: IngestSettings = IngestSettings()
+    enrichment: EnrichmentSettings = EnrichmentSettings()
     sources: dict[Key, SourceSettings] = {}
     databases: dict[Key, DatabaseSettings] = {}
 
@@ -159,6 +173,8 @@ def load_settings(home: Path, model: str | None = None, base_url: str | None = N
         raise UsageError(f"Cannot read {path}: {error}. Correct the file and try again.") from error
     except ValidationError as error:
         raise UsageError(f"{path}: {_first_problem(error)}") from error
+    if settings.enrichment != EnrichmentSettings() and not settings.model.name:
+        raise UsageError(f"{path}: enrichment needs a chat model. Set model.name, or turn enrichment off.")
     if base_url is not None and not is_web_address(base_url):
         raise UsageError("--base-url must start with http:// or https://, as in http://localhost:11434/v1.")
     if base_url and not (model or settings.model.name):

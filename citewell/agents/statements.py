@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from citewell.core.document import PROSE_LANGUAGES
+from citewell.core.document import PICTURE, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
 
 Kind = Literal["sentence", "item", "row", "code"]
@@ -41,7 +41,7 @@ class Statement:
 
 @lru_cache(maxsize=512)
 def statements(evidence: Evidence) -> Sequence[Statement]:
-    text = evidence.text
+    text = "" if evidence.language == PICTURE else evidence.text
     lines = [(match.start(), match[0]) for match in re.finditer(r"^.*$", text, re.MULTILINE)]
     if evidence.language not in PROSE_LANGUAGES:
         return tuple(_code(lines))

@@ -10,6 +10,7 @@ import tomlkit
 
 from citewell.app.demo_history import commit_all, revisions, write_run_events
 from citewell.app.demo_warehouse import build_warehouse
+from citewell.app.demo_workbook import write_workbook
 from citewell.core.errors import CitewellError
 from citewell.lineage.git import GitError
 from citewell.settings import CONFIG_NAME, load_settings, resolve_home
@@ -39,12 +40,15 @@ def prepare_demo(home: Path | None) -> Demo:
         shutil.rmtree(demo.folder, ignore_errors=True)
         shutil.copytree(_SAMPLE / "company", demo.folder, copy_function=shutil.copyfile, ignore=_BYTECODE)
         # The user's choice of models holds for the demo too; their other sources do not.
-        settings = load_settings(own_home).model_dump(exclude={"sources", "databases"}, exclude_defaults=True)
+        settings = load_settings(own_home).model_dump(
+            exclude={"sources", "databases", "enrichment"}, exclude_defaults=True
+        )
         settings["databases"] = {"warehouse": {"path": _WAREHOUSE, "readers": ["*"]}}
         settings["answer"] = {**settings.get("answer", {}), "time_zone": "UTC"}
         (demo.home / CONFIG_NAME).write_text(tomlkit.dumps(settings), "utf-8")
         history = revisions(demo.folder / "warehouse", _SAMPLE / "history.toml")
         build_warehouse(demo.home / _WAREHOUSE, (_SAMPLE / "shop.sql").read_text("utf-8"), history)
+        write_workbook(demo.folder)
         write_run_events(demo.folder / "openlineage.json")
         commit_all(demo.folder / "warehouse", history)
     except GitError as error:

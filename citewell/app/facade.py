@@ -1,25 +1,23 @@
 """The public Python API."""
 
-import asyncio
 import os
-import threading
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from citewell.app import asking
+from citewell.app.status import status_of
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
 from citewell.core.answer import Answer
 from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
-from citewell.core.words import checked_question, well_formed
+from citewell.core.filters import Names, filters_of
+from citewell.core.words import well_formed
 from citewell.ingest.report import IngestReport, Progress
 from citewell.lineage.documents import lineage_document
 from citewell.lineage.walk import DIRECTIONS
 
-Result = TypeVar("Result")
 MAX_HITS = 1000
 
 
@@ -37,14 +35,16 @@ class Citewell:
         base_url: str | None = None,
     ) -> None:
         self._workspace = Workspace(home, model, base_url)
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._starting = threading.Lock()
 
     def ingest(
         self,
         *paths: str | os.PathLike[str],
         readers: Sequence[str] | None = None,
         collection: str | None = None,
+        tags: Names = None,
+        categories: Names = None,
+        projects: Names = None,
+        require_approval: bool = False,
         dialect: str | None = None,
         wait: bool = True,
         reembed: bool = False,
@@ -53,21 +53,29 @@ class Citewell:
         """Reads files and folders, or applies what changed in them. With no path, finishes pending vectors."""
         from citewell.app import ingesting  # which loads the SQL parser
 
-        if not all(map(os.fspath, paths)):  # an unset shell variable must not mean the current folder
-            raise UsageError("A path is empty. Name a file or a folder.")
-        names = readers.split(",") if isinstance(readers, str) else readers
+        labels = {"tags": tags, "categories": categories, "projects": projects}
+        filing = ingesting.filing_of(readers, collection, labels, dialect, require_approval)
         progress = on_progress or (lambda *_: None)
-        return ingesting.ingest(
-            self._workspace, list(map(Path, paths)), names, collection, dialect, wait, reembed, progress
-        )
+        return ingesting.ingest(self._workspace, ingesting.checked_paths(paths), filing, wait, reembed, progress)
 
-    def search(self, query: str, *, k: int = 10, reader: str | None = None) -> SearchResult:
-        """The `k` best passages."""
+    def search(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        reader: str | None = None,
+        collections: Names = None,
+        tags: Names = None,
+        categories: Names = None,
+        projects: Names = None,
+        document: str | None = None,
+        min_score: float | None = None,
+    ) -> SearchResult:
+        """The `k` best passages, from documents that have any value of each list that is given."""
         if not 1 <= k <= MAX_HITS:
             raise UsageError(f"k must be between 1 and {MAX_HITS}.")
-        query, principal = checked_question(query), principal_named(reader)
-        self._workspace.warm_up(principal)
-        return self._run(self._workspace.domain_search.search(principal, query, None, k))
+        filters = filters_of(collections, tags, categories, projects, document)
+        return self._workspace.search(principal_named(reader), query, k, filters, min_score)
 
     def ask(
         self,
@@ -82,7 +90,9 @@ class Citewell:
         """A short answer of checked, cited claims. `history` holds earlier turns as {role, content}."""
         progress = on_progress or (lambda _: None)
         now = self._workspace.now(now, time_zone)
-        return self._run(asking.ask(self._workspace, principal_named(reader), question, history, now, progress))
+        return self._workspace.loop.run(
+            asking.ask(self._workspace, principal_named(reader), question, history, now, progress)
+        )
 
     def lineage(
         self,
@@ -118,44 +128,36 @@ class Citewell:
                 return document
             raise
 
+    def remove(self, *ids_or_paths: str | os.PathLike[str], collection: str | None = None) -> int:
+        """Deletes documents, or a collection, from the index, and says how many documents went."""
+        from citewell.app import curating
+
+        return curating.remove(self._workspace, [os.fspath(name) for name in ids_or_paths], collection).documents
+
+    def approve(self, *ids_or_paths: str | os.PathLike[str], collection: str | None = None) -> int:
+        """Lets the passages named, or those that wait in these documents or this collection, be found."""
+        from citewell.app import curating
+
+        if not ids_or_paths and collection is None:
+            raise UsageError("Name the documents, passages or collection to approve.")
+        return curating.approve(self._workspace, [os.fspath(name) for name in ids_or_paths], collection)
+
+    def withdraw(self, *ids_or_paths: str | os.PathLike[str]) -> int:
+        """Takes documents or single passages out of search, and says how many passages went."""
+        from citewell.app import curating
+
+        return curating.withdraw(self._workspace, [os.fspath(name) for name in ids_or_paths])
+
     def status(self, *, reader: str | None = None) -> dict[str, Any]:
         """What the index holds."""
-        workspace, principal = self._workspace, principal_named(reader)
-        return {
-            "home": str(workspace.home),
-            **workspace.catalog.counts(principal),
-            "chat_model": workspace.settings.model.name,
-            "sources": workspace.source_names(principal),
-            "problems": workspace.problems(),
-        }
+        return status_of(self._workspace, principal_named(reader))
 
     def close(self) -> None:
         """Ends connections to other servers and releases the index."""
-        if loop := self._loop:
-            self._run(self._workspace.disconnect())
-            self._loop = None
-            loop.call_soon_threadsafe(loop.stop)
-        self._workspace.database.close()
+        self._workspace.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
-        # A loop of our own: it outlives each call, and works where one is running, as in a notebook.
-        with self._starting:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_serve, args=(self._loop,), name="citewell", daemon=True).start()
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:  # which cancels what is left, and closes
-        runner.get_loop().run_forever()

@@ -1,63 +1,135 @@
 """An ingest run: documents first, so that keyword search works at once, then the graph and vectors."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 from citewell.app.lineage_ingest import LineageIngest
+from citewell.app.working import in_background, plan_jobs, work_off
 from citewell.app.workspace import Workspace
-from citewell.core.access import any_of
-from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
-from citewell.ingest.embedding import embed_pending
-from citewell.ingest.report import IngestReport, Problem, Progress
+from citewell.core.access import LOCAL_TENANT, OWNER, any_of
+from citewell.core.counts import counted
+from citewell.core.errors import GraphUnavailableError, UsageError
+from citewell.core.filters import Names, checked_collection, names_in
+from citewell.ingest.reading import FileReader
+from citewell.ingest.report import IngestReport, Progress
 from citewell.ingest.sync import FileSync
 from citewell.lineage.sql.dialects import checked_dialect
-from citewell.stores.vectors import SqliteVectorQueue
+from citewell.stores.vectors import SqliteVectors
 from citewell.stores.writer import SqliteWriter
 
 
-def ingest(
-    workspace: Workspace,
-    paths: Sequence[Path],
+@dataclass(frozen=True)
+class Filing:
+    """What is said about the paths of one run. What is not said stays as it was."""
+
+    scope: Mapping[str, Any] = field(default_factory=dict)  # by the fields of Scope
+    dialect: str | None = None
+    requires_approval: bool = False
+
+
+def filing_of(
     readers: Sequence[str] | None,
     collection: str | None,
-    dialect: str | None,
-    wait: bool,
-    reembed: bool,
-    progress: Progress,
+    labels: Mapping[str, Names],
+    dialect: str | None = None,
+    requires_approval: bool = False,
+) -> Filing:
+    if requires_approval and collection is None:
+        raise UsageError("Approval is required of a collection. Name one, as in: --collection policies")
+    scope: dict[str, Any] = {kind: names_in(names) for kind, names in labels.items() if names is not None}
+    if collection is not None:
+        scope["collection"] = checked_collection(collection)
+    if readers is not None:
+        scope["readers"] = any_of(readers.split(",") if isinstance(readers, str) else readers)
+    return Filing(scope, None if dialect is None else checked_dialect(dialect), requires_approval)
+
+
+def checked_paths(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    if not all(map(os.fspath, paths)):  # an unset shell variable must not mean the current folder
+        raise UsageError("A path is empty. Name a file or a folder.")
+    return list(map(Path, paths))
+
+
+def has_work_left(workspace: Workspace) -> bool:
+    return bool(workspace.catalog.counts(OWNER)["pending_vectors"] or any(workspace.jobs.counts().values()))
+
+
+def new_reader(workspace: Workspace) -> FileReader:
+    return FileReader(workspace.settings.ingest, workspace.settings.enrichment.pictures)
+
+
+def ingest(
+    workspace: Workspace, paths: Sequence[Path], filing: Filing, wait: bool, reembed: bool, progress: Progress
 ) -> IngestReport:
-    if collection is not None and not collection.strip():
-        raise UsageError("The collection's name is empty. Give a name, or leave the option out.")
-    allowed = None if readers is None else any_of(readers)
-    dialect = None if dialect is None else checked_dialect(dialect)
-    queue = SqliteVectorQueue(workspace.database)
-    embeddings = workspace.settings.embeddings
     if reembed:
         # Trying the model first also keeps the old one in use unless the new one works.
-        queue.switch_model(embeddings.model, width=len(workspace.embedder.embed_query("test")))
-    else:
-        queue.adopt_model(embeddings.model)
+        width = len(workspace.embedder.embed_query("test"))
+        SqliteVectors(workspace.database).switch_model(workspace.settings.embeddings.model, width)
+    with new_reader(workspace) as reader:
+        report = read_paths(workspace, reader, paths, filing, progress)
+    if wait:
+        _link(workspace, report, progress)
+        report.failed += work_off(workspace, progress, uploads=False)
+    return report
+
+
+def read_paths(
+    workspace: Workspace, reader: FileReader, paths: Sequence[Path], filing: Filing, progress: Progress
+) -> IngestReport:
+    """Leaves the documents searchable by keyword, and the rest of the work queued."""
+    SqliteVectors(workspace.database).adopt_model(workspace.settings.embeddings.model)
+    if filing.requires_approval:
+        workspace.collections.save(LOCAL_TENANT, filing.scope["collection"], None, True)
     lineage = LineageIngest(workspace, progress)
-    sync = FileSync(SqliteWriter(workspace.database), workspace.home, progress, lineage.intake)
-    report = sync.run(paths, allowed, collection)
-    lineage.finish(sync, dialect, report)
-    workspace.database.flush()
-    if not wait:
-        return report
-    if workspace.settings.retrieval.graph_hops and (
-        report.added or report.updated or report.removed or report.lineage.new_commits
-    ):
-        progress("Linking", 0, 1)
-        try:
-            workspace.graph.refresh()
-            if report.lineage.tables:
-                workspace.lineage_graph.refresh()
-        except GraphUnavailableError as error:
-            report.notes.append(f"Searches will skip graph expansion: {error}.")
-        progress("Linking", 1, 1)
-    try:
-        embed_pending(queue, workspace.embedder, embeddings.batch_size, progress)
-    except ModelError as error:
-        reason = f"{error} The documents are stored; run `citewell ingest` again for their vectors."
-        report.failed.append(Problem(path=embeddings.model, reason=reason))
+    sync = FileSync(SqliteWriter(workspace.database), reader, workspace.home, progress, lineage.intake)
+    report = sync.run(paths, filing.scope)
+    lineage.finish(sync, filing.dialect, report)
+    plan_jobs(workspace, progress)
+    if report.added or report.updated:
+        report.notes += [
+            f"In '{collection.name}', {counted(collection.pending, 'passage')} cannot be found until approved. "
+            "See `citewell approve`."
+            for collection in workspace.collections.listed(OWNER)
+            if collection.pending
+        ]
     workspace.database.flush()
     return report
+
+
+def watch(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    filing: Filing,
+    embeds: bool,
+    on_report: Callable[[IngestReport], None],
+    stop: Event,
+) -> None:
+    """Reads the paths, and again whenever they change. Vectors follow in the background, so no change waits."""
+    from citewell.ingest.watching import changes
+
+    paths = [path.expanduser().resolve() for path in paths]
+    if missing := [path for path in paths if not path.exists()]:
+        raise UsageError(f"Cannot watch {missing[0]}: there is no such file or folder.")
+    with in_background(workspace, is_wanted=embeds):
+        for _ in changes(paths, workspace.home, stop):
+            with new_reader(workspace) as reader:
+                on_report(read_paths(workspace, reader, paths, filing, lambda *_: None))
+            filing = Filing()  # said once: readers that are changed meanwhile must stay changed
+
+
+def _link(workspace: Workspace, report: IngestReport, progress: Progress) -> None:
+    is_changed = report.added or report.updated or report.removed or report.lineage.new_commits
+    if not (workspace.settings.retrieval.graph_hops and is_changed):
+        return
+    progress("Linking", 0, 1)
+    try:
+        workspace.graph.refresh()
+        if report.lineage.tables:
+            workspace.lineage_graph.refresh()
+    except GraphUnavailableError as error:
+        report.notes.append(f"Searches will skip graph expansion: {error}.")
+    progress("Linking", 1, 1)

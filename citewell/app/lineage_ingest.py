@@ -1,5 +1,6 @@
 """The part of an ingest run that follows the files: history, then lineage itself."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -39,8 +40,7 @@ class LineageIngest:
         self._progress("History", 0, 1)
         report.notes += self.intake.read_history(sync.named, list(SqliteWriter(self._workspace.database).roots()))
         self._progress("History", 1, 1)
-        if not self._writer.is_linked():
-            self._link()
+        self.link()
         service = self._workspace.lineage
         lineage = service.vocabulary(OWNER).lineage
         if lineage.failure:
@@ -65,8 +65,18 @@ class LineageIngest:
                 f"`citewell lineage --all` lists {counted(len(unread) - _FILES_NAMED, 'more such problem')}."
             )
 
-    def _link(self) -> None:
+    def forget(self, files: Sequence[str]) -> None:
+        """A checkout's history goes with the last of its files."""
+        paths = list(map(Path, files))
+        self._writer.remove_files(files)
+        self.intake.forget_others((), ())
+        list(self.intake.read_history(paths, list(SqliteWriter(self._workspace.database).roots())))
+        self.link()
+
+    def link(self) -> None:
         """With a memo of its own, which then knows exactly which stored results are still needed."""
+        if self._writer.is_linked():
+            return
         held, memo = self._store.holdings(OWNER), Memo(self._store)
         snapshot = Snapshot(held.files, held.dialects)
         key = memo.key(Lineage, snapshot)

@@ -9,11 +9,15 @@ from importlib.util import find_spec
 from threading import Thread
 from typing import TYPE_CHECKING
 
+from citewell.app.background_loop import BackgroundLoop
 from citewell.app.querying import databases_for
 from citewell.core.access import Principal
 from citewell.core.errors import CitewellError, UsageError
+from citewell.core.evidence import SearchResult
+from citewell.core.filters import Filters
 from citewell.core.models import ChatModel, Embedder
 from citewell.core.periods import moment, zone_named
+from citewell.core.words import checked_question
 from citewell.lineage.search_aid import LineageAid
 from citewell.lineage.service import LineageService
 from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
@@ -21,8 +25,10 @@ from citewell.retrieval.code_search import CodeSearch
 from citewell.retrieval.domain_search import DomainSearch
 from citewell.settings import load_settings, resolve_home
 from citewell.stores.catalog import SqliteCatalog
+from citewell.stores.collections import SqliteCollections
 from citewell.stores.database import Database
 from citewell.stores.index import SqliteIndex
+from citewell.stores.jobs import SqliteJobs
 from citewell.stores.lineage import SqliteLineage
 from citewell.stores.lineage_graph import ArcadeLineageGraph
 from citewell.stores.link_graph import ArcadeLinkGraph
@@ -46,14 +52,18 @@ class Workspace:
         self.settings = settings = load_settings(self.home, model, base_url)
         if taken := set(_ALWAYS) & set(settings.sources):
             raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
+        self.uploads_folder = self.home / "uploads"
         self.database = Database(self.home / "citewell.db")
         self.catalog = SqliteCatalog(self.database)
+        self.collections = SqliteCollections(self.database)
+        self.jobs = SqliteJobs(self.database)
         self.index = SqliteIndex(self.database)
         self.graph = ArcadeLinkGraph(self.database)
         self.lineage_graph = ArcadeLineageGraph(self.database)
         self.lineage = LineageService(SqliteLineage(self.database), settings.lineage.lookback_days)
         self.aid = LineageAid(self.lineage, self.lineage_graph)
         self.reranker = LocalReranker(settings.retrieval.reranker)
+        self.loop = BackgroundLoop()
         self._configured: dict[str, ConfiguredSource] = {}
 
     @cached_property
@@ -127,7 +137,7 @@ class Workspace:
         from citewell.servers.live_sql import live_sql_server
 
         builders: dict[str, Callable[[], MCPServer]] = {
-            "domain-search": lambda: domain_search_server(self.domain_search, principal, self.check),
+            "domain-search": lambda: domain_search_server(self.domain_search, self.catalog, principal, self.check),
             "code": lambda: code_server(CodeSearch(self.index), principal, self.check),
             "lineage-graph": lambda: lineage_graph_server(
                 self.lineage, principal, lambda: now or self.now(), self.check
@@ -162,7 +172,7 @@ class Workspace:
 
     def warm_up(self, principal: Principal) -> None:
         """Loads what a search needs, so that a first download is not taken for a slow source."""
-        embedded, total = self.index.vector_coverage(principal, self.settings.embeddings.model)
+        embedded, _, total = self.index.vector_coverage(principal, self.settings.embeddings.model)
         lineage = self.lineage.vocabulary(principal).lineage
         graph = Thread(target=self._refresh_graphs_quietly, args=(bool(lineage.tables),), daemon=True)
         if total and self.settings.retrieval.graph_hops:
@@ -176,7 +186,20 @@ class Workspace:
             if graph.ident:
                 graph.join()
 
-    async def disconnect(self) -> None:
+    def search(
+        self, principal: Principal, query: str, limit: int, filters: Filters, min_score: float | None
+    ) -> SearchResult:
+        query = checked_question(query)
+        self.warm_up(principal)
+        return self.loop.run(self.domain_search.search(principal, query, None, limit, filters, min_score))
+
+    def close(self) -> None:
+        if self.loop.is_running:
+            self.loop.run(self._disconnect())
+            self.loop.stop()
+        self.database.close()
+
+    async def _disconnect(self) -> None:
         while self._configured:
             await self._configured.popitem()[1].close()
 

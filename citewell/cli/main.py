@@ -9,7 +9,23 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from citewell.cli import ask, batch, demo, get, ingest, lineage, search, serve, sql, status
+from citewell.cli import (
+    api,
+    approve,
+    ask,
+    batch,
+    collection,
+    demo,
+    get,
+    ingest,
+    jobs,
+    lineage,
+    remove,
+    search,
+    serve,
+    sql,
+    status,
+)
 from citewell.cli.options import Home
 from citewell.core.errors import CitewellError, UsageError, one_line
 
@@ -24,8 +40,15 @@ for command in (
     get.get,
     lineage.lineage,
     batch.batch,
-    serve.serve,
     status.status,
+    collection.collection,
+    approve.approve,
+    approve.withdraw,
+    remove.remove,
+    jobs.jobs,
+    jobs.worker,
+    serve.serve,
+    api.api,
 ):
     app.command()(command)
 # A statement may open with a `--` comment, which is not an option.

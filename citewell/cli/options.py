@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from citewell.app.facade import Citewell
+    from citewell.app.workspace import Workspace
 
 Home = Annotated[
     Path | None,
@@ -25,3 +27,14 @@ def open_home(home: Path | None, model: str | None = None, base_url: str | None 
     from citewell.app.facade import Citewell
 
     return Citewell(home, model=model, base_url=base_url)
+
+
+def open_workspace(home: Path | None) -> "closing[Workspace]":
+    from citewell.app.workspace import Workspace
+
+    return closing(Workspace(home, None, None))
+
+
+def listed(values: list[str] | None) -> list[str] | None:
+    """Of an option that may be repeated, or given values with commas between."""
+    return None if values is None else [part for value in values for part in value.split(",")]

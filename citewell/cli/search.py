@@ -1,15 +1,16 @@
 """citewell search"""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from citewell.cli.options import BaseUrl, Home, Json, Model, Reader, open_home
+from citewell.cli.options import BaseUrl, Home, Json, Model, Reader, listed, open_home
 from citewell.core.errors import CitewellError, UsageError, one_line
 
 if TYPE_CHECKING:
-    from citewell.app.facade import Citewell
     from citewell.core.evidence import SearchResult
 
 _PREVIEW_CHARACTERS = 300
@@ -19,6 +20,14 @@ def search(
     query: Annotated[list[str] | None, typer.Argument(metavar="QUERY", help="What to look for.")] = None,
     k: Annotated[int, typer.Option("-k", min=1, max=1000, metavar="N", help="How many passages.")] = 10,
     batch: Annotated[Path | None, typer.Option(metavar="FILE", help="Search for each question in this file.")] = None,
+    collection: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only in any of these.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only with any of these tags.")] = None,
+    category: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Likewise, of categories.")] = None,
+    project: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Likewise, of projects.")] = None,
+    document: Annotated[str | None, typer.Option(metavar="ID_OR_PATH", help="Only in this document.")] = None,
+    min_score: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="X", help="Leave out hits that score less; 0.5 is fair.")
+    ] = None,
     reader: Reader = None,
     model: Model = None,
     base_url: BaseUrl = None,
@@ -32,13 +41,25 @@ def search(
     if bool(query) == bool(batch):
         raise UsageError("Give either a query or --batch FILE.")
     with open_home(home, model, base_url) as citewell:
+        find = partial(
+            citewell.search,
+            k=k,
+            reader=reader,
+            collections=collection
+            and [*collection, *filter(str.strip, listed(collection) or ())],  # a name may hold a comma
+            tags=listed(tag),
+            categories=listed(category),
+            projects=listed(project),
+            document=document,
+            min_score=min_score,
+        )
         if batch:
-            _search_each(citewell, batch, k, reader)
+            _search_each(find, batch)
             return
         text = " ".join(query or ())
         with spinner() as progress:
             progress("Searching")
-            result = citewell.search(text, k=k, reader=reader)
+            result = find(text)
         if as_json:
             print_json(result.model_dump(mode="json"))
         elif result.hits or citewell.status(reader=reader)["documents"]:
@@ -47,7 +68,7 @@ def search(
             show(NO_DOCUMENTS)
 
 
-def _search_each(citewell: "Citewell", file: Path, k: int, reader: str | None) -> None:
+def _search_each(find: "Callable[[str], SearchResult]", file: Path) -> None:
     from citewell.app.question_file import read_questions
     from citewell.cli.terminal import print_json
 
@@ -56,12 +77,7 @@ def _search_each(citewell: "Citewell", file: Path, k: int, reader: str | None) -
         try:
             if question.error:
                 raise CitewellError(question.error)
-            print_json(
-                {
-                    "id": question.id,
-                    **citewell.search(question.text, k=k, reader=reader).model_dump(mode="json"),
-                }
-            )
+            print_json({"id": question.id, **find(question.text).model_dump(mode="json")})
         except CitewellError as error:
             failed = True
             print_json({"id": question.id, "error": str(error)})
@@ -71,7 +87,7 @@ def _search_each(citewell: "Citewell", file: Path, k: int, reader: str | None) -
 
 def _show_hits(result: "SearchResult", query: str) -> None:
     from citewell.cli.answers import show_reference, wrapped
-    from citewell.cli.terminal import show, warn
+    from citewell.cli.terminal import plain, show, warn
     from citewell.core.words import stems
 
     asked = stems(query)
@@ -79,6 +95,8 @@ def _show_hits(result: "SearchResult", query: str) -> None:
         show_reference(f"{number:>2}.", hit)
         lines = hit.text.split("\n")
         best = max(range(len(lines)), key=lambda line: len(asked & stems(lines[line])))
+        if hit.model_written:
+            show(plain(wrapped(f"Model-written: {hit.model_written}", "    ", "    "), "dim"))
         show(
             wrapped(one_line("… " * bool(best) + " ".join(lines[best:]), _PREVIEW_CHARACTERS), "    ", "    "),
             "\n",

@@ -14,6 +14,7 @@ from rich.text import Text
 # Control and direction characters, with which a document could repaint or reorder the screen.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN_REPORTS = 10
+_QUICK_STAGES = {"Comparing": 100}  # so many times as quick as the others
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -46,7 +47,8 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         bars.update(tasks[stage], completed=done, total=total)
 
     def write(stage: str, done: int, total: int) -> None:
-        if total >= 10 * _PLAIN_REPORTS and (tenth := (stage, done * _PLAIN_REPORTS // total)) not in reported:
+        is_long = total >= 10 * _PLAIN_REPORTS * _QUICK_STAGES.get(stage, 1)
+        if is_long and (tenth := (stage, done * _PLAIN_REPORTS // total)) not in reported:
             reported.add(tenth)
             warn(f"{stage} {done}/{total}")
 

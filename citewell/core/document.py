@@ -8,6 +8,10 @@ from citewell.core.access import LOCAL_TENANT, NOBODY, Readers
 
 PROSE_LANGUAGES = frozenset({"markdown", "text"})
 
+# The language of a chunk that stands for a picture. It has no words of its own, so nothing is quoted from it.
+PICTURE = "picture"
+DEFAULT_COLLECTION = "default"
+
 # The tag of a document that says it has been replaced.
 OUTDATED = "outdated"
 
@@ -22,6 +26,7 @@ class Chunk:
     locator: str = ""
     fragment: str = ""  # appended to the document's URI to open this place
     is_embedded: bool = True  # False for what is found by keyword alone
+    picture: bytes = b""  # a JPEG for a model to describe
 
     @property
     def digest(self) -> str:
@@ -51,6 +56,7 @@ class Document:
     projects: tuple[str, ...] = ()
     known_as: frozenset[str] = frozenset()  # names by which other documents refer to this one
     mentions: frozenset[str] = frozenset()  # the links, ticket keys and identifiers in it
+    is_converted: bool = False  # if so, the lines of its text are not the lines of its file
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,11 @@ class Scope:
     """Where a document is filed and who may read it."""
 
     readers: Readers = NOBODY
-    collection: str = "default"
+    collection: str = DEFAULT_COLLECTION
     tenant: str = LOCAL_TENANT
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
 
 
 def sha256(text: str) -> str:

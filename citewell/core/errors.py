@@ -17,6 +17,15 @@ class NoDocumentError(CitewellError):
     """There is no such document, for this reader."""
 
 
+class LeftOutError(CitewellError):
+    """The file is not one that Citewell reads. The message follows "Skipped, as"."""
+
+
+class TooLargeError(CitewellError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"it is larger than the limit of {limit // 2**20} MB; split it or ignore it")
+
+
 class UnknownNameError(CitewellError):
     """There is no such table or column, for this reader."""
 
@@ -27,6 +36,19 @@ class ModelError(CitewellError):
 
 class UnusableReplyError(ModelError):
     """A chat model replied, but not with what was asked for."""
+
+
+class RetryLaterError(ModelError):
+    """A model's server is busy or down. `seconds` is how long it asked to be left alone, if it said."""
+
+    def __init__(self, message: str, is_rate_limit: bool = False, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.is_rate_limit = is_rate_limit
+        self.seconds = seconds
+
+
+class RejectedInputError(ModelError):
+    """A model's server refused what it was sent, and may well accept other input."""
 
 
 class AccessDeniedError(CitewellError):

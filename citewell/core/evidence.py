@@ -1,6 +1,6 @@
 """What sources return: one shape for every source."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -29,6 +29,7 @@ class Evidence(Value):
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
+    collection: str = ""
 
     @property
     def context(self) -> str:
@@ -44,8 +45,14 @@ class Evidence(Value):
         return f"{self.context}\n{self.text}"
 
 
+ModelWritten = Annotated[
+    str, Field(description="A model's description of the passage, made to help find it. Never quote it as the source.")
+]
+
+
 class Hit(Evidence):
     score: float
+    model_written: ModelWritten = ""
 
 
 class SearchResult(Value):
@@ -56,6 +63,7 @@ class SearchResult(Value):
 class ChunkView(Value):
     locator: str
     text: str
+    model_written: ModelWritten = ""
 
 
 class DocumentView(Value):

@@ -1,30 +1,38 @@
 """What ingest and retrieval need from the stores."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from citewell.core.access import Principal, Readers
+from citewell.core.access import Principal
 from citewell.core.document import Document, Scope
 from citewell.core.evidence import Evidence
+from citewell.core.filters import Filters
+from citewell.core.jobs import Kind
 from citewell.core.models import Vectors
 
 Change = Literal["added", "updated", "unchanged"]
 
+# How many wordings of one text a ranking holds, so that a much-copied template cannot crowd out the rest.
+NEAR_COPIES_RANKED = 3
+
 
 @dataclass(frozen=True)
 class Passage:
-    """One copy of a stored text. Copies share a `body`."""
+    """One copy of a stored text. Exact copies share a `body`, and near-copies a `family`."""
 
     body: int
     document: int
     origin: str
     evidence: Evidence
+    family: str = ""
+    model_written: str = ""
+    entities: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class StoredFile:
-    """A file's lines, as they were when it was read."""
+    """A file's lines, as they were when it was read; or its passages, if it is converted or partly held back."""
 
     source: str
     path: str
@@ -35,6 +43,7 @@ class StoredFile:
     updated: str | None
     tags: tuple[str, ...]
     lines: Sequence[str]
+    passages: Sequence[Evidence]
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,9 @@ class Neighbour:
 class PassageIndex(Protocol):
     """Every method sees only what the principal may read. Rankings hold one copy of each text."""
 
+    def narrowed(self, filters: Filters) -> "PassageIndex":
+        """The same index, of only the documents that pass."""
+
     def generation(self) -> int: ...
 
     def match_keywords(
@@ -61,8 +73,8 @@ class PassageIndex(Protocol):
 
     def first_passages(self, principal: Principal, documents: Collection[int]) -> list[Passage]: ...
 
-    def vector_coverage(self, principal: Principal, model: str) -> tuple[int, int]:
-        """How many passages have a vector, and how many there are."""
+    def vector_coverage(self, principal: Principal, model: str) -> tuple[int, int, int]:
+        """How many passages have a vector, how many wait for one, and how many there are."""
 
     def files_named(self, principal: Principal, path: str, limit: int) -> list[StoredFile]: ...
 
@@ -97,26 +109,54 @@ class SearchAid(Protocol):
         """For the tables named in the text or built by these files. Raises GraphUnavailableError."""
 
 
+@dataclass(frozen=True)
+class FileProblem:
+    kind: Literal["failed", "skipped", "notice"]
+    reason: str
+    fingerprint: str | None = None  # of the file, if reading it again would end the same way
+
+
+@dataclass(frozen=True)
+class FileState:
+    fingerprint: str  # from when it was last read whole
+    documents: Mapping[str, int]  # by native id
+    problems: tuple[FileProblem, ...]
+
+
 class DocumentWriter(Protocol):
     def roots(self) -> Mapping[str, Scope]: ...
 
-    def register_root(self, path: str, scope: Scope, readers: Readers | None, collection: str | None) -> set[int]:
-        """Records an ingested path, applies what is given to all beneath it, and returns what changed."""
+    def register_root(self, path: str, scope: Scope, given: Collection[str]) -> set[int]:
+        """Records an ingested path, applies the `given` fields of its scope beneath it, and returns what changed."""
 
-    def files_under(self, path: str) -> Mapping[str, tuple[str, Mapping[str, int]]]:
-        """For each stored file: its fingerprint, and its documents by native id."""
+    def files_under(self, path: str) -> Mapping[str, FileState]: ...
 
     def put(self, document: Document, scope: Scope) -> Change: ...
 
     def remove(self, documents: Iterable[int]) -> int: ...
 
-    def set_fingerprint(self, path: str, fingerprint: str | None) -> None: ...
+    def record_file(self, path: str, fingerprint: str | None, problems: Sequence[FileProblem]) -> None: ...
 
 
-class VectorQueue(Protocol):
-    def unembedded(self, model: str) -> list[int]: ...
+@dataclass(frozen=True)
+class Sketch:
+    """Texts that may be copies of this one share a bucket with it."""
 
-    def texts(self, bodies: Sequence[int]) -> Mapping[str, str]:
-        """Texts by their hash."""
+    buckets: tuple[int, ...]
+    is_copy_of: Callable[[str], bool]
+
+
+class VectorStore(Protocol):
+    def texts(self, model: str, keys: Sequence[str]) -> Mapping[str, tuple[str, str]]:
+        """For each of these vectors that is still to be made: the text, and what a model wrote about it."""
 
     def put_vectors(self, model: str, hashes: Sequence[str], vectors: Vectors) -> None: ...
+
+
+class EnrichmentStore(Protocol):
+    def subject(self, kind: Kind, text_hash: str) -> tuple[str, bytes | None] | None:
+        """The text and its picture, unless it is gone or has been enriched."""
+
+    def describe(self, text_hash: str, description: str) -> None: ...
+
+    def name_entities(self, text_hash: str, names: Sequence[str]) -> None: ...

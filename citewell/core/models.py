@@ -49,5 +49,7 @@ class Ledger:
 
 
 class ChatModel(Protocol):
-    async def reply(self, instructions: str, prompt: str, shape: type[Reply], ledger: Ledger) -> Reply:
+    async def reply(
+        self, instructions: str, prompt: str, shape: type[Reply], ledger: Ledger, jpeg: bytes | None = None
+    ) -> Reply:
         """Raises UnusableReplyError for a reply that does not fit `shape`, and ModelError for no reply."""

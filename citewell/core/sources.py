@@ -8,6 +8,9 @@ from typing import Any, Protocol
 from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.report import Report
 
+# In the `_meta` of a tool that pages through the index and returns no evidence, so that no planner is offered it.
+FOR_BROWSING = "citewell/browsing"
+
 
 @dataclass(frozen=True)
 class ToolSpec:

@@ -4,6 +4,8 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
+from citewell.ingest.formats.limits import MEGABYTE
+
 _ENDINGS = {
     "markdown": "md markdown mdx mdown qmd rmd",
     "text": "txt text rst adoc org log",
@@ -19,6 +21,26 @@ _ENDINGS = {
 _LANGUAGES = {f".{ending}": language for language, endings in _ENDINGS.items() for ending in endings.split()}
 _BY_NAME = {"makefile": "code", "dockerfile": "code", "justfile": "code", "jenkinsfile": "code"}
 
+# By module of `formats`: the endings it converts, and the most MB that one file may have.
+_FORMATS = {
+    "pdf": ("pdf", 200),
+    "word": ("docx docm dotx", 200),
+    "slides": ("pptx pptm ppsx potx", 200),
+    "workbook": ("xlsx xlsm xltx xltm xlam xls", 200),
+    "eml": ("eml mht mhtml doc", 200),
+    "msg": ("msg", 200),
+    "archive": ("zip", 200),
+    "notebook": ("ipynb", 200),
+    "xml": ("xml csf storage", 200),
+    "json_file": ("json", 100),
+    "delimited": ("csv tsv", 100),
+    "html": ("html htm xhtml", 50),
+    "vba": ("bas cls frm vba", 20),
+}
+_CONVERTERS = {f".{ending}": module for module, (endings, _) in _FORMATS.items() for ending in endings.split()}
+TEXT_BYTES = 20 * MEGABYTE
+LARGEST_BYTES = 500 * MEGABYTE  # a file of records
+
 _SECRET_FILES = (
     *(".env", ".env.*", ".env-*", "*.env", ".envrc", ".netrc", "_netrc", ".pgpass", ".npmrc", ".pypirc"),
     *(".git-credentials", ".htpasswd", ".databrickscfg", ".my.cnf", "kubeconfig", "*.kubeconfig"),
@@ -32,21 +54,45 @@ _SECRET_FILES = (
         "*.tfstate",
         "profiles.yml",
         "profiles.yaml",
+        "client_secret*.json",
+        "token.json",
+        "auth.json",
+        "local.settings.json",
     ),
 )
 # `secrets.toml` holds secrets; `secrets.md` and `credentials.py` are about them.
 _SECRET_STORE = re.compile(
-    r"(?:.*[._-])?(?:secrets?|credentials?|passwords?|api[_-]?keys?|service[_-]account)"
-    r"(?:(?:\.\w+)?\.(?:ya?ml|toml|jsonl?|ini|cfg|conf|properties|txt))?"
+    r"(?:.*[._ -])?(?:secrets?|credentials?|passwords?|(?:api|access)[_-]?keys?|service[_-]account)"
+    r"(?:(?:\.\w+)?\.(?:ya?ml|toml|jsonl?|ini|cfg|conf|properties|txt|[ct]sv|xls[xm]?|xml))?"
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.{0,200}?)[A-Za-z0-9+/]{40}", re.DOTALL)
 SECRET_FOLDERS = frozenset({".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".dbt", ".secrets"})
-TOOL_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", ".tox", ".idea", "node_modules", "__pycache__"})
-_GENERATED = ("*.min.js", "pnpm-lock.yaml", "package-lock.yml", "~$*", ".~lock.*")
+TOOL_FOLDERS = frozenset(
+    {".git", ".hg", ".svn", ".venv", ".tox", ".idea", "node_modules", "__pycache__", ".ipynb_checkpoints", "__MACOSX"}
+)
+_GENERATED = (
+    *("*.min.js", "pnpm-lock.yaml", "package-lock.yml", "package-lock.json", "npm-shrinkwrap.json", "._*"),
+    *("run_results.json", "graph_summary.json", "semantic_manifest.json"),
+)
+
+
+def converter_of(path: PurePath) -> str | None:
+    return _CONVERTERS.get(path.suffix.lower())
+
+
+def size_limit(path: PurePath) -> int:
+    if converter := converter_of(path):
+        return _FORMATS[converter][1] * MEGABYTE
+    return LARGEST_BYTES if language_of(path) == "records" else TEXT_BYTES
+
+
+def is_lock_file(path: PurePath) -> bool:
+    """What Office or LibreOffice keeps beside a document while it is open."""
+    return path.name.startswith(("~$", ".~lock."))
 
 
 def language_of(path: PurePath) -> str | None:
-    """None for a format that is not read."""
+    """None for a format that is not read as text."""
     name = path.name.lower()
     if name.endswith((".jsonl.gz", ".ndjson.gz")):
         return "records"
@@ -72,4 +118,4 @@ def is_clutter(path: PurePath) -> bool:
     """Generated files, and hidden ones of no known format, which nobody expects to search."""
     name = path.name.lower()
     is_hidden = name.startswith(".") and path.suffix.lower() not in _LANGUAGES
-    return is_hidden or any(fnmatchcase(name, pattern) for pattern in _GENERATED)
+    return is_hidden or is_lock_file(path) or any(fnmatchcase(name, pattern) for pattern in _GENERATED)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
+from citewell.core.boilerplate import own_span
 from citewell.core.document import Chunk
 from citewell.core.evidence import line_fragment, line_range
 
@@ -55,14 +56,16 @@ def chunk_at(text: str, language: str, top: int, bottom: int, heading: str) -> C
 
 
 def _split(text: str, span: Span, breaks: tuple[re.Pattern[str], ...]) -> Iterator[Span]:
-    start, end = span
+    first, last = span
+    # Boilerplate takes up no room, so that a copy beneath a banner is cut at the same places as the original.
+    start, end = own_span(text, first, last) if last - first > MAX_CHARACTERS else span
     while end - start > MAX_CHARACTERS:
         cut, level = _last_break(text, start + MAX_CHARACTERS // 3, start + MAX_CHARACTERS, breaks)
-        yield from _trimmed(text, start, cut)
+        yield from _trimmed(text, first, cut)
         # The overlap starts at a sentence or a line; mid-sentence only if the cut had to be there too.
         starts = (pattern.search(text, cut - _OVERLAP, cut - 20) for pattern in breaks[: max(level, 1) + 1])
-        start = min((match.end() for match in starts if match), default=cut)
-    yield from _trimmed(text, start, end)
+        first = start = min((match.end() for match in starts if match), default=cut)
+    yield from _trimmed(text, first, last)
 
 
 def _last_break(text: str, low: int, high: int, breaks: tuple[re.Pattern[str], ...]) -> tuple[int, int]:

@@ -27,7 +27,9 @@ def error_text(result: CallToolResult) -> str:
 
 
 def native_evidence(report: Report) -> Found:
-    return [Evidence(**hit.model_dump(exclude={"score"})) for hit in report.hits], list(report.notes)
+    """What a model wrote about a passage stops here, so that no writer or reviewer sees it."""
+    evidence = [Evidence(**hit.model_dump(exclude={"score", "model_written"})) for hit in report.hits]
+    return evidence, list(report.notes)
 
 
 def mapped_evidence(result: CallToolResult, source: str, mapping: ResultMapping) -> Found:

@@ -12,7 +12,7 @@ from mcp.types import Tool
 from citewell.core.errors import CitewellError
 from citewell.core.evidence import SourceOutcome
 from citewell.core.report import Report
-from citewell.core.sources import Fetched, ToolSpec
+from citewell.core.sources import FOR_BROWSING, Fetched, ToolSpec
 from citewell.mcp_clients.connection import Connection
 from citewell.mcp_clients.results import Found, error_text, mapped_evidence, native_evidence
 from citewell.settings import QUERY_PLACEHOLDER, SourceSettings
@@ -36,7 +36,11 @@ class InProcessSource:
     async def tools(self) -> Sequence[ToolSpec]:
         async with Client(self._server) as client:
             listed = await _all_tools(client)
-        return [ToolSpec(self.name, tool.name, tool.description or "", tool.input_schema) for tool in listed]
+        return [
+            ToolSpec(self.name, tool.name, tool.description or "", tool.input_schema)
+            for tool in listed
+            if not (tool.meta or {}).get(FOR_BROWSING)
+        ]
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> Fetched:
         async with Client(self._server) as client:

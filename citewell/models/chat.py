@@ -1,6 +1,7 @@
 """A chat model behind the OpenAI API: OpenAI, Azure, Ollama, vLLM or llama.cpp."""
 
 import asyncio
+import base64
 import json
 from typing import Any
 
@@ -30,7 +31,9 @@ class OpenAIChat:
         self._cap_field = settings.max_tokens_field or default_field
         self._rejected: set[str] = set()
 
-    async def reply(self, instructions: str, prompt: str, shape: type[Reply], ledger: Ledger) -> Reply:
+    async def reply(
+        self, instructions: str, prompt: str, shape: type[Reply], ledger: Ledger, jpeg: bytes | None = None
+    ) -> Reply:
         schema = strict_schema(shape)
         # Some servers enforce the schema without showing it to the model; others ignore it.
         system = f"{instructions}\nReply with only JSON of this schema: {json.dumps(schema, separators=(',', ':'))}"
@@ -38,15 +41,17 @@ class OpenAIChat:
             "type": "json_schema",
             "json_schema": {"name": shape.__name__.lstrip("_"), "strict": True, "schema": schema},
         }
-        text = await self._complete(system, prompt, response_format, ledger)
+        text = await self._complete(system, prompt, jpeg, response_format, ledger)
         try:
             return parse_reply(text, shape)
         except UnusableReplyError as error:
             again = f"{prompt}\n\nYour last reply was unusable: {error}. Reply with only the JSON object."
-            return parse_reply(await self._complete(system, again, response_format, ledger), shape)
+            return parse_reply(await self._complete(system, again, jpeg, response_format, ledger), shape)
 
-    async def _complete(self, system: str, prompt: str, response_format: dict[str, Any], ledger: Ledger) -> str:
-        message = await self._send(system, prompt, response_format)
+    async def _complete(
+        self, system: str, prompt: str, jpeg: bytes | None, response_format: dict[str, Any], ledger: Ledger
+    ) -> str:
+        message = await self._send(system, _with_picture(prompt, jpeg), response_format)
         usage: Any = message.usage_metadata or {}
         read = usage.get("input_tokens", 0)
         ledger.calls += 1
@@ -65,7 +70,7 @@ class OpenAIChat:
             raise UnusableReplyError("the reply was cut off; raise model.max_output_tokens")
         return message.text
 
-    async def _send(self, system: str, prompt: str, response_format: dict[str, Any]) -> AIMessage:
+    async def _send(self, system: str, prompt: HumanMessage, response_format: dict[str, Any]) -> AIMessage:
         # In extra_body, as langchain-openai would rename max_tokens and parse the reply itself.
         options = {
             self._cap_field: self._settings.max_output_tokens,
@@ -78,9 +83,7 @@ class OpenAIChat:
                 # A LangSmith key lying in the environment is no consent to send evidence there.
                 with tracing_context(enabled=False):
                     async with asyncio.timeout(self._settings.timeout_seconds):
-                        return await self._client.ainvoke(
-                            [SystemMessage(system), HumanMessage(prompt)], extra_body=body
-                        )
+                        return await self._client.ainvoke([SystemMessage(system), prompt], extra_body=body)
             except openai.BadRequestError as error:
                 if error.code == "content_filter":
                     raise UnusableReplyError("the model refused to reply") from error
@@ -97,3 +100,10 @@ class OpenAIChat:
                 AttributeError,
             ) as error:
                 raise self._connection.explain(error) from error
+
+
+def _with_picture(prompt: str, jpeg: bytes | None) -> HumanMessage:
+    if jpeg is None:
+        return HumanMessage(prompt)
+    url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    return HumanMessage([{"type": "text", "text": prompt}, {"type": "image_url", "image_url": {"url": url}}])

@@ -1,13 +1,17 @@
 """What OpenAI-compatible chat and embedding endpoints share: address, key and errors."""
 
 import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 import openai
 from pydantic import SecretStr
 
-from citewell.core.errors import ModelError, UsageError, one_line
+from citewell.core.errors import ModelError, RejectedInputError, RetryLaterError, UsageError, one_line
 from citewell.settings import Endpoint
 
 _OPENAI = "https://api.openai.com/v1"
@@ -55,9 +59,9 @@ class Connection:
         where = f"{self._model} at {self._shown}"
         if isinstance(error, openai.APITimeoutError | TimeoutError):
             seconds = self._settings.timeout_seconds
-            return ModelError(f"{where} did not reply in {seconds:g} s. Raise timeout_seconds in citewell.toml.")
+            return RetryLaterError(f"{where} did not reply in {seconds:g} s. Raise timeout_seconds in citewell.toml.")
         if isinstance(error, openai.APIConnectionError):
-            return ModelError(f"Cannot reach {where}. Check that the server is running and the base URL is right.")
+            return RetryLaterError(f"Cannot reach {where}. Check that the server is running and the base URL is right.")
         if not isinstance(error, openai.APIStatusError):
             return ModelError(f"{where} did not reply as an OpenAI-compatible server. Check the base URL.")
         said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body or "")
@@ -68,4 +72,17 @@ class Connection:
             404: "Check the model's name, and that the base URL ends in /v1.",
             429: "Check your quota, or try again later.",
         }.get(error.status_code, "Check the server and the model's settings.")
-        return ModelError(f"{where} refused the request ({error.status_code}: {said}). {advice}")
+        message = f"{where} refused the request ({error.status_code}: {said}). {advice}"
+        if (error.status_code in (408, 409, 429) and error.code != "insufficient_quota") or error.status_code >= 500:
+            return RetryLaterError(message, error.status_code == 429, _retry_after(error.response.headers))
+        return (RejectedInputError if error.status_code in (400, 413, 422) else ModelError)(message)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -3,6 +3,7 @@
 import logging
 import threading
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,10 @@ import numpy as np
 from citewell.core.errors import ModelError, one_line
 from citewell.core.models import Inference, Vectors
 
-# Loading is not thread-safe, nor are tokenizers; and one call already uses every core.
-_turn = threading.Lock()
+# Loading is not thread-safe, nor are tokenizers. Each model has its own turn, so that a search does not queue
+# behind every batch that a worker embeds.
+_loading = threading.Lock()
+_turns: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 _loaded: dict[tuple[str, str], Any] = {}
 _REMEMBERED_SCORES = 4000
 
@@ -24,8 +27,7 @@ class LocalEmbedder:
         self.name = name
 
     def load(self) -> None:
-        with _model("SentenceTransformer", self.name):
-            pass
+        _load_once("SentenceTransformer", self.name)
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         with _model("SentenceTransformer", self.name) as model:
@@ -45,8 +47,7 @@ class LocalReranker:
         self._scores: dict[tuple[str, str], float] = {}
 
     def load(self) -> None:
-        with _model("CrossEncoder", self.name):
-            pass
+        _load_once("CrossEncoder", self.name)
 
     def relevance(self, question: str, passages: Sequence[str]) -> list[float]:
         pairs = [(question, passage) for passage in passages]
@@ -78,10 +79,15 @@ class LocalEntailer:
 
 @contextmanager
 def _model(kind: str, name: str) -> Iterator[Any]:
-    with _turn:
+    with _load_once(kind, name):
+        yield _loaded[kind, name]
+
+
+def _load_once(kind: str, name: str) -> threading.Lock:
+    with _loading:
         if (kind, name) not in _loaded:
             _loaded[kind, name] = _load(kind, name)
-        yield _loaded[kind, name]
+        return _turns[kind, name]
 
 
 def _load(kind: str, name: str) -> Any:

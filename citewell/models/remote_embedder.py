@@ -21,8 +21,15 @@ class RemoteEmbedder:
         self._client = openai.OpenAI(**{**options, "api_key": options["api_key"].get_secret_value()}, max_retries=4)
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        """Tried once: the job queue retries, and holds other workers back meanwhile."""
+        return self._embed(self._client.with_options(max_retries=0), texts)
+
+    def embed_query(self, text: str) -> Vectors:
+        return np.asarray(self._embed(self._client, [text])[0], np.float32)
+
+    def _embed(self, client: openai.OpenAI, texts: Sequence[str]) -> Vectors:
         try:
-            reply = self._client.embeddings.create(model=self.name, input=list(texts), encoding_format="float")
+            reply = client.embeddings.create(model=self.name, input=list(texts), encoding_format="float")
             items = sorted(reply.data, key=lambda item: item.index)
             vectors = np.array([item.embedding for item in items], np.float32)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -33,6 +40,3 @@ class RemoteEmbedder:
         ).all():
             raise ModelError(f"{self.name} did not give one usable vector for each text. Check the server.")
         return np.asarray(vectors / lengths, np.float32)
-
-    def embed_query(self, text: str) -> Vectors:
-        return np.asarray(self.embed_passages([text])[0], np.float32)

@@ -1,5 +1,7 @@
 """Exact search and line ranges, over the files as they were ingested."""
 
+import re
+
 from citewell.core.access import Principal
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.errors import UsageError
@@ -12,6 +14,8 @@ MAX_LINES = 400
 _MAX_CHARACTERS = 40_000
 _MOST_MATCHES = 500
 _MOST_FILES = 3
+_MOST_PASSAGES = 20
+_LINES_OPENED = re.compile(r"#L(\d+)(?:-L(\d+))?$")
 
 
 class CodeSearch:
@@ -33,7 +37,7 @@ class CodeSearch:
         files = self._index.files_named(principal, path, _MOST_FILES + 1)
         if not files:
             return SearchResult(notes=(f"No ingested file is named '{path}'.",))
-        long_enough = [file for file in files[:_MOST_FILES] if first <= len(file.lines)]
+        long_enough = [file for file in files[:_MOST_FILES] if file.passages or first <= len(file.lines)]
         if not long_enough:
             raise UsageError(f"{files[0].path} has {len(files[0].lines)} lines, so it has no line {first}.")
         notes = [f"More than {_MOST_FILES} files are named '{path}'; give more of the path."] * (
@@ -41,12 +45,29 @@ class CodeSearch:
         )
         hits = []
         for file in long_enough:
+            if file.passages:
+                among = _passages_within(file, first, last)
+                hits += [Hit(**dict(passage), score=1.0) for passage in among[:_MOST_PASSAGES]]
+                notes.append(
+                    f"{file.path} is read by passage; showing {min(len(among), _MOST_PASSAGES)} of {len(among)}."
+                )
+                continue
             whole = "\n".join(file.lines[first - 1 : last])
             hit = _lines_of(file, first, "\n".join(whole[:_MAX_CHARACTERS].split("\n")[:MAX_LINES]))
             hits.append(hit)
             if hit.text != whole:
                 notes.append(f"{file.path} was cut short at {hit.locator} of {len(file.lines)}.")
         return SearchResult(hits=tuple(hits), notes=tuple(notes))
+
+
+def _passages_within(file: StoredFile, first: int, last: int | None) -> list[Evidence]:
+    """Those on these lines; all of them in a format that has no lines."""
+    return [
+        passage
+        for passage in file.passages
+        if not (lines := _LINES_OPENED.search(passage.uri))
+        or (first <= int(lines[2] or lines[1]) and (last is None or int(lines[1]) <= last))
+    ]
 
 
 def _lines_of(file: StoredFile, first: int, text: str) -> Hit:

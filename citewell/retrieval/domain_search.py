@@ -5,11 +5,13 @@ from collections import OrderedDict
 from collections.abc import Sequence
 
 from citewell.core.access import Principal
-from citewell.core.errors import GraphUnavailableError, ModelError
+from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
 from citewell.core.evidence import SearchResult
+from citewell.core.filters import NO_FILTERS, Filters
 from citewell.core.index import LinkGraph, Passage, PassageIndex, SearchAid
 from citewell.core.models import ChatModel, Embedder, Reranker
 from citewell.core.words import checked_question
+from citewell.retrieval.copies import Copies
 from citewell.retrieval.expansion import SEEDS, expand
 from citewell.retrieval.ranking import blend, literal_match, reciprocal_rank_fusion, without_repeats
 from citewell.retrieval.rewrite import Query, rewrite_by_model, rewrite_by_rule
@@ -39,32 +41,55 @@ class DomainSearch:
         self._reranker = reranker
         self._chat = chat
         self._settings = settings
-        self._cache: OrderedDict[tuple[Principal, int, str, str, int], SearchResult] = OrderedDict()
+        self._cache: OrderedDict[tuple[Principal, int, str, str, int, Filters], SearchResult] = OrderedDict()
 
-    async def search(self, principal: Principal, query: str, question: str | None, limit: int) -> SearchResult:
+    async def search(
+        self,
+        principal: Principal,
+        query: str,
+        question: str | None,
+        limit: int,
+        filters: Filters = NO_FILTERS,
+        min_score: float | None = None,
+    ) -> SearchResult:
         """A caller that gives `question` has rewritten it into `query` already, so no model does it again."""
-        query = checked_question(query)
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise UsageError("The lowest score must be between 0 and 1; 0.5 is as likely relevant as not.")
         question = checked_question(question) if question and question.strip() else ""
-        key = (principal, await asyncio.to_thread(self._index.generation), query, question, limit)
+        result = await self._cached(principal, checked_question(query), question, limit, filters)
+        hits = tuple(hit for hit in result.hits if hit.score >= (min_score or 0))
+        if result.hits and not hits:
+            return SearchResult(notes=(*result.notes, f"The best passage scores only {result.hits[0].score:.2f}."))
+        return SearchResult(hits=hits, notes=result.notes)
+
+    async def _cached(
+        self, principal: Principal, query: str, question: str, limit: int, filters: Filters
+    ) -> SearchResult:
+        key = (principal, await asyncio.to_thread(self._index.generation), query, question, limit, filters)
         if key in self._cache:
             self._cache.move_to_end(key)
             return self._cache[key]
-        result = await self._search(principal, query, question, limit)
+        result = await self._search(principal, query, question, limit, filters)
         if not result.notes:  # whatever was skipped may work next time
             self._cache[key] = result
             if len(self._cache) > _CACHED_RESULTS:
                 self._cache.popitem(last=False)
         return result
 
-    async def _search(self, principal: Principal, text: str, question: str, limit: int) -> SearchResult:
-        embedded, total = await asyncio.to_thread(self._index.vector_coverage, principal, self._embedder.name)
+    async def _search(
+        self, principal: Principal, text: str, question: str, limit: int, filters: Filters
+    ) -> SearchResult:
+        index, is_filtered = self._index.narrowed(filters), filters != NO_FILTERS
+        embedded, waiting, total = await asyncio.to_thread(index.vector_coverage, principal, self._embedder.name)
+        if is_filtered and not total:
+            return SearchResult(notes=("No document passes the filters. `citewell status` lists the values in use.",))
         definitions = (await asyncio.to_thread(self._aid.named_in, principal, question or text)).definitions
         if not total and not definitions:
             return SearchResult()
         notes: list[str] = []
-        if embedded < total:
+        if waiting:
             notes.append(
-                f"{total - embedded} of {total} passages have no vector yet and were searched by keyword only. "
+                f"{waiting} of {total} passages have no vector yet and were searched by keyword only. "
                 "Run `citewell ingest` to finish."
             )
         synonyms = " ".join(await asyncio.to_thread(self._aid.synonyms, principal, text))
@@ -77,10 +102,11 @@ class DomainSearch:
             except ModelError as error:
                 notes.append(f"The query was rewritten by rule only: {error}")
         depth = max(_FIRST_STAGE, 2 * limit)
-        legs = [asyncio.to_thread(self._index.match_keywords, principal, query.terms, depth)]
+        legs = [asyncio.to_thread(index.match_keywords, principal, query.terms, depth)]
         if embedded:
-            legs.append(asyncio.to_thread(self._by_vector, principal, query, depth))
-        fused = reciprocal_rank_fusion(await asyncio.gather(*legs))
+            legs.append(asyncio.to_thread(self._by_vector, index, principal, query, depth))
+        copies = Copies(f"{question} {text}")
+        fused = reciprocal_rank_fusion([copies.thinned(ranking) for ranking in await asyncio.gather(*legs)])
         if query.is_lookup:
             fused.sort(key=lambda passage: -literal_match(passage.evidence, query))
         related: list[Passage] = []
@@ -90,17 +116,18 @@ class DomainSearch:
                 around = await asyncio.to_thread(self._aid.around, principal, text, paths, hops)
                 definitions = [*definitions, *around.definitions]
                 related = await asyncio.to_thread(
-                    expand, self._graph, self._index, principal, query, fused, hops, around.names
+                    expand, self._graph, index, principal, query, fused, hops, around.names
                 )
+                related = copies.thinned(related)
             except GraphUnavailableError as error:
                 notes.append(f"Graph expansion was skipped: {error}.")
-        # Definitions are no stored passages, so they take numbers that no stored passage has.
-        related += [Passage(-n, -n, "", evidence) for n, evidence in enumerate(dict.fromkeys(definitions), 1)]
+        if not is_filtered:  # definitions are no stored passages: they have no labels, and take numbers that none has
+            related += [Passage(-n, -n, "", evidence) for n, evidence in enumerate(dict.fromkeys(definitions), 1)]
         asked = await asyncio.to_thread(self._aid.glossed, principal, question or text)
         return await asyncio.to_thread(self._rerank, query, asked, fused, related, limit, notes)
 
-    def _by_vector(self, principal: Principal, query: Query, depth: int) -> list[Passage]:
-        return self._index.match_vector(principal, self._embedder.name, self._embedder.embed_query(query.prose), depth)
+    def _by_vector(self, index: PassageIndex, principal: Principal, query: Query, depth: int) -> list[Passage]:
+        return index.match_vector(principal, self._embedder.name, self._embedder.embed_query(query.prose), depth)
 
     def _rerank(
         self,
@@ -120,10 +147,10 @@ class DomainSearch:
             pool.setdefault(passage.body, passage)
         for passage in related:
             ranks[passage.body] = min(ranks.get(passage.body, _EXPANSION_RANK), _EXPANSION_RANK)
-        texts = [passage.evidence.in_context for passage in pool.values()]
+        texts = [f"{p.model_written}\n{p.evidence.in_context}".lstrip("\n") for p in pool.values()]
         relevance = dict(zip(pool, self._reranker.relevance(question, texts), strict=True))
         floor = min(relevance.values(), default=0.0)
         rest = [passage for passage in fused if passage.body not in pool][: 2 * limit]
-        hits = [blend(p.evidence, query, relevance.get(p.body, floor), ranks[p.body]) for p in (*pool.values(), *rest)]
+        hits = [blend(p, query, relevance.get(p.body, floor), ranks[p.body]) for p in (*pool.values(), *rest)]
         hits.sort(key=lambda hit: -hit.score)
         return SearchResult(hits=tuple(without_repeats(hits, limit)), notes=tuple(notes))

@@ -27,7 +27,7 @@ def expand(
     """The best passage of each document within reach, nearest first. `named` are further documents to bring."""
     seeds = fused[:SEEDS]
     visited = {seed.document for seed in seeds}
-    names = {name for seed in seeds for name in graph_names(seed.evidence.text, seed.origin)}
+    names = {name for seed in seeds for name in (*graph_names(seed.evidence.text, seed.origin), *seed.entities)}
     names.update(graph_names(" ".join(query.literals), ""))
     neighbours = graph.neighbours(principal, {*names, *named}, visited)
     reached = _closest([n for n in neighbours if n.name in names or n.name not in named], visited, _DOCUMENTS_BY_HOP[0])

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from citewell.core.boilerplate import without_boilerplate
 from citewell.core.evidence import Evidence, Hit
 from citewell.core.index import Passage
 from citewell.core.names import contains_literal
@@ -43,18 +44,20 @@ def literal_match(evidence: Evidence, query: Query) -> float:
     return sum(map(level, query.literals)) / len(query.literals) if query.literals else 0.0
 
 
-def blend(evidence: Evidence, query: Query, relevance: float, fused_rank: int) -> Hit:
+def blend(passage: Passage, query: Query, relevance: float, fused_rank: int) -> Hit:
     """A score between 0 and 1 from the reranker, the rank before it, and exact matches."""
+    evidence = passage.evidence
     literal_weight = _LOOKUP_WEIGHT if query.is_lookup else _LITERAL_WEIGHT
     total = relevance - _FUSED_RANK_WEIGHT * math.log(fused_rank) + literal_weight * literal_match(evidence, query)
-    return Hit(**{**dict(evidence), "score": 0.5 + 0.5 * total / (_SCALE + abs(total))})
+    score = 0.5 + 0.5 * total / (_SCALE + abs(total))
+    return Hit(**{**dict(evidence), "score": score, "model_written": passage.model_written})
 
 
 def without_repeats(hits: Iterable[Hit], limit: int) -> list[Hit]:
     """Drops a passage that a better one holds word for word. One changed word or sign keeps both."""
     kept: list[tuple[Hit, str]] = []
     for hit in hits:
-        tokens = f" {' '.join(_TOKEN.findall(hit.text))} "
+        tokens = f" {' '.join(_TOKEN.findall(without_boilerplate(hit.text) or hit.text))} "
         # Short texts such as "30 days" recur by chance, and mean something else under each heading.
         if not any(tokens == other or (len(tokens) > 200 and tokens in other) for _, other in kept):
             kept.append((hit, tokens))

@@ -1,25 +1,22 @@
 """Whole documents and counts, for `get`, `status` and health checks."""
 
-import os
 import sqlite3
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from citewell.core.access import Principal
-from citewell.core.errors import CitewellError, NoDocumentError
-from citewell.core.evidence import ChunkView, DocumentView
-from citewell.stores.database import READABLE, Database, meta, readable
+from citewell.core.catalog import FilterValues
+from citewell.core.errors import CitewellError
+from citewell.core.evidence import ChunkView, DocumentView, Evidence
+from citewell.core.filters import LABEL_KINDS
+from citewell.stores.database import HAS_HELD_CHUNK, HAS_SERVED_CHUNK, READABLE, SERVED, Database, meta, readable
+from citewell.stores.lineage import may_read_paths
+from citewell.stores.passages import passages, served_chunks
+from citewell.stores.references import documents_named, labels_of
 from citewell.stores.vectors import require_model
 
-# From the most exact reading of a reference to the loosest; the first that matches decides.
-_READINGS = (
-    "d.native_id = :reference",
-    "d.uri = :reference",
-    "d.origin = :path",
-    "d.uri = :uri",
-    "substr(d.origin, -length(:ending)) = :ending",
-)
+_VISIBLE = f"{READABLE} AND {HAS_SERVED_CHUNK}"
 
 
 class SqliteCatalog:
@@ -28,29 +25,53 @@ class SqliteCatalog:
 
     def get(self, principal: Principal, reference: str) -> DocumentView:
         with self._database.read() as connection:
-            parameters = {
-                **readable(connection, principal),
-                "reference": reference,
-                "path": os.path.realpath(os.path.expanduser(reference)),
-                "uri": reference.partition("#")[0],
-                "ending": os.sep + reference.replace("/", os.sep),
-            }
-            for reading in _READINGS:
-                rows = connection.execute(
-                    "SELECT d.*, t.text FROM documents d JOIN contents t ON t.id = d.content "
-                    f"WHERE {READABLE} AND {reading} ORDER BY d.id",
-                    parameters,
-                ).fetchall()
-                if rows:
-                    return _view(connection, reference, rows)
-        raise NoDocumentError(
-            f"No document '{reference}' is in the index. Give a document_id from `citewell search`, "
-            "or the path of an ingested file."
+            rows = documents_named(connection, principal, reference)
+            first, *others = views = [_view(connection, row) for row in rows]
+        if not others:
+            return first
+        path = Path(rows[0]["origin"])
+        return DocumentView(
+            id=str(path),
+            title=first.title if first.id == str(path) else path.name,
+            uri=path.as_uri(),
+            text="\n\n".join(f"# {view.title}\n\n{view.text}" for view in views),
+            chunks=tuple(chunk for view in views for chunk in view.chunks),
         )
+
+    def passages(self, principal: Principal, reference: str, offset: int, limit: int) -> tuple[list[Evidence], int]:
+        with self._database.read() as connection:
+            chunks = served_chunks(connection, [row["id"] for row in documents_named(connection, principal, reference)])
+            return [passage.evidence for passage in passages(connection, chunks[offset : offset + limit])], len(chunks)
+
+    def filter_values(self, principal: Principal) -> FilterValues:
+        with self._database.read() as connection:
+            sources = {
+                kind: f"json_each((SELECT json_group_array(value) FROM ({labels_of(kind)})))" for kind in LABEL_KINDS
+            }
+            found = {
+                kind: connection.execute(
+                    f"SELECT min(value), count(DISTINCT d.id) FROM documents d, {source} WHERE {_VISIBLE} "
+                    f"GROUP BY {'casefold(value)' if kind in LABEL_KINDS else 'value'} ORDER BY 2 DESC, 1",
+                    readable(connection, principal),
+                ).fetchall()
+                for kind, source in {"collections": "json_each(json_array(d.collection))", **sources}.items()
+            }
+        return FilterValues(**{kind: dict(map(tuple, rows)) for kind, rows in found.items()})
+
+    def located(self, principal: Principal, reference: str | None, collection: str | None) -> dict[int, str]:
+        """Documents, served or not, with the file that each came from: those named, or all of a collection."""
+        with self._database.read() as connection:
+            if reference is not None:
+                rows = documents_named(connection, principal, reference, held_too=True)
+            else:
+                query = f"SELECT id, origin FROM documents d WHERE {READABLE} AND collection = :collection"
+                parameters = {**readable(connection, principal), "collection": collection}
+                rows = connection.execute(query, parameters).fetchall()
+            return {row["id"]: row["origin"] for row in rows}
 
     def has_documents(self, principal: Principal) -> bool:
         with self._database.read() as connection:
-            query = f"SELECT 1 FROM documents d WHERE {READABLE}"
+            query = f"SELECT 1 FROM documents d WHERE {_VISIBLE}"
             return connection.execute(query, readable(connection, principal)).fetchone() is not None
 
     def fingerprints(self, paths: Collection[str]) -> dict[str, str]:
@@ -58,6 +79,13 @@ class SqliteCatalog:
         with self._database.read() as connection:
             rows = (connection.execute("SELECT * FROM files WHERE path = ?", (p,)).fetchone() for p in paths)
             return {row["path"]: row["fingerprint"] for row in rows if row}
+
+    def file_problems(self, principal: Principal) -> list[dict[str, str]]:
+        """Files that were not read, or not all of them."""
+        with self._database.read() as connection:
+            may_read = may_read_paths(connection, principal)
+            rows = connection.execute("SELECT path, kind, reason FROM file_problems ORDER BY kind != 'failed', path")
+            return [dict(row) for row in rows if principal.is_owner or may_read(row["path"])]
 
     def check(self, model: str) -> None:
         """Raises unless the index can be searched with this embedding model."""
@@ -68,48 +96,39 @@ class SqliteCatalog:
             require_model(connection, model)
 
     def counts(self, principal: Principal) -> dict[str, Any]:
+        """The owner's include what is withdrawn or waits for approval."""
+        documents, chunks = (READABLE, READABLE) if principal.is_owner else (_VISIBLE, f"{READABLE} AND {SERVED}")
         with self._database.read() as connection:
             model = meta(connection, "embedding_model")
             parameters = {**readable(connection, principal), "model": model}
-            chunks, texts, embedded = connection.execute(
-                "SELECT count(*), count(DISTINCT b.id), count(DISTINCT v.hash) FROM documents d "
-                "JOIN chunks c ON c.document = d.id JOIN bodies b ON b.id = c.body "
-                f"LEFT JOIN vectors v ON v.model = :model AND v.hash = b.hash WHERE {READABLE}",
+            total, texts, pending = connection.execute(
+                "SELECT count(*), count(DISTINCT b.id), count(DISTINCT b.vector_key) - count(DISTINCT v.hash) "
+                "FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b ON b.id = c.body "
+                f"LEFT JOIN vectors v ON v.model = :model AND v.hash = b.vector_key WHERE {chunks}",
                 parameters,
             ).fetchone()
-            query = f"SELECT collection, count(*) FROM documents d WHERE {READABLE} GROUP BY 1"
-            collections = dict(map(tuple, connection.execute(query, parameters)))
+            (count,) = connection.execute(f"SELECT count(*) FROM documents d WHERE {documents}", parameters).fetchone()
             query = f"SELECT path FROM roots d WHERE {READABLE} ORDER BY 1"
             return {
-                "documents": sum(collections.values()),
-                "chunks": chunks,
+                "documents": count,
+                "chunks": total,
                 "distinct_chunks": texts,
-                "pending_vectors": texts - embedded,
-                "collections": collections,
+                "pending_vectors": pending,
                 "paths": [row["path"] for row in connection.execute(query, parameters)],
                 "embedding_model": model,
             }
 
 
-def _view(connection: sqlite3.Connection, reference: str, rows: list[sqlite3.Row]) -> DocumentView:
-    origins = list(dict.fromkeys(row["origin"] for row in rows))
-    if len(origins) > 1:
-        raise CitewellError(
-            f"'{reference}' fits documents in {len(origins)} files, among them {origins[0]} and {origins[1]}. "
-            "Give the full path, or the URI from `citewell search`."
-        )
+def _view(connection: sqlite3.Connection, row: sqlite3.Row) -> DocumentView:
     chunks = tuple(
-        ChunkView(locator=locator, text=text)
-        for row in rows
-        for locator, text in connection.execute(
-            "SELECT locator, coalesce(spelling, text) FROM chunks JOIN bodies ON bodies.id = body "
-            "WHERE document = ? ORDER BY ordinal",
+        ChunkView(locator=locator, text=text, model_written=model_written or "")
+        for locator, text, model_written in connection.execute(
+            "SELECT c.locator, coalesce(c.spelling, b.text), b.model_written FROM chunks c "
+            f"JOIN bodies b ON b.id = c.body WHERE c.document = ? AND {SERVED} ORDER BY c.ordinal",
             (row["id"],),
         )
     )
-    if len(rows) == 1:
-        row = rows[0]
-        return DocumentView(id=row["native_id"], title=row["title"], uri=row["uri"], text=row["text"], chunks=chunks)
-    path = Path(origins[0])
-    text = "\n\n".join(f"# {row['title']}\n\n{row['text']}" for row in rows)
-    return DocumentView(id=str(path), title=path.name, uri=path.as_uri(), text=text, chunks=chunks)
+    query = f"SELECT t.text, {HAS_HELD_CHUNK} FROM documents d JOIN contents t ON t.id = d.content WHERE d.id = ?"
+    whole, is_partly_held = connection.execute(query, (row["id"],)).fetchone()
+    text = "\n\n".join(chunk.text for chunk in chunks) if is_partly_held else whole
+    return DocumentView(id=row["native_id"], title=row["title"], uri=row["uri"], text=text, chunks=chunks)

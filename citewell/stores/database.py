@@ -35,8 +35,9 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._writer_lock, self._transaction("BEGIN IMMEDIATE") as connection:
+    def write(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """A `durable` commit survives a power cut, with all before it, even while others are reading."""
+        with self._explained(), self._writer_lock, self._transaction("BEGIN IMMEDIATE", durable) as connection:
             yield connection
 
     def flush(self) -> None:
@@ -72,14 +73,18 @@ class Database:
         return version
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, begin: str, durable: bool = False) -> Iterator[sqlite3.Connection]:
         with self._connection() as connection:
             try:
+                if durable:
+                    connection.execute("PRAGMA synchronous=FULL")
                 connection.execute(begin)
                 yield connection
                 connection.commit()
             finally:
                 connection.rollback()
+                if durable:
+                    connection.execute("PRAGMA synchronous=NORMAL")
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -126,6 +131,11 @@ def advance(connection: sqlite3.Connection, counter: str) -> int:
     return int(meta(connection, counter))
 
 
+def next_revision(connection: sqlite3.Connection) -> int:
+    advance(connection, "generation")
+    return advance(connection, "revision")
+
+
 def readers_from(stored: str) -> Readers:
     return tuple(map(tuple, json.loads(stored)))
 
@@ -138,6 +148,11 @@ def readable_acls(connection: sqlite3.Connection, principal: Principal) -> list[
 
 # A condition on `documents d`, whose parameter comes from `readable`.
 READABLE = "d.acl IN (SELECT value FROM json_each(:acls))"
+
+HELD = ("pending", "withdrawn")
+SERVED = f"c.state NOT IN {HELD}"  # a condition on `chunks c`
+HAS_SERVED_CHUNK = f"EXISTS (SELECT 1 FROM chunks c WHERE c.document = d.id AND {SERVED})"
+HAS_HELD_CHUNK = f"EXISTS (SELECT 1 FROM chunks c WHERE c.document = d.id AND c.state IN {HELD})"
 
 
 def readable(connection: sqlite3.Connection, principal: Principal) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from citewell.core.access import Principal
 from citewell.core.errors import StoreError
 from citewell.core.history import Checkout, Commit, FileChange, Holdings, Repository
-from citewell.stores.database import Database, meta, readable_acls
+from citewell.stores.database import HELD, Database, meta, readable_acls
 
 CHECKOUT = TypeAdapter(Checkout)
 
@@ -31,7 +31,7 @@ class SqliteLineage:
 
     def holdings(self, principal: Principal) -> Holdings:
         with self._database.read() as connection:
-            may_read = _may_read(connection, principal)
+            may_read = may_read_paths(connection, principal)
             rows = connection.execute("SELECT path, version FROM lineage_files WHERE version != '' ORDER BY path")
             files = {row["path"]: row["version"] for row in rows if may_read(row["path"])}
             dialects = dict(map(tuple, connection.execute("SELECT path, dialect FROM dialects")))
@@ -39,7 +39,7 @@ class SqliteLineage:
 
     def repositories(self, principal: Principal) -> list[Repository]:
         with self._database.read() as connection:
-            may_read, found = _may_read(connection, principal), []
+            may_read, found = may_read_paths(connection, principal), []
             roots = [row["path"] for row in connection.execute("SELECT path FROM roots")]
             hidden = [root + os.sep for root in roots if not may_read(root)]
             held = {row["path"] for row in connection.execute("SELECT path FROM lineage_files WHERE version != ''")}
@@ -69,18 +69,36 @@ class SqliteLineage:
 
 
 def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
-    """A path has the readers of the nearest ingested path at or above it, as its documents do."""
-    roots = dict(map(tuple, connection.execute("SELECT path, acl FROM roots")))
+    """A path has the readers of the nearest ingested path at or above it, as its documents do.
+
+    Lineage reads files whole, so nobody may read one with a passage that is held back, nor one that would need
+    approval and has no passages to approve.
+    """
+    rows = connection.execute(
+        "SELECT r.path, r.acl, coalesce(k.requires_approval, 0) FROM roots r JOIN acls a ON a.id = r.acl "
+        "LEFT JOIN collections k ON k.tenant = a.tenant AND k.name = r.collection"
+    )
+    roots = {path: (acl, requires_approval) for path, acl, requires_approval in rows}
+    query = f"SELECT d.origin FROM chunks c JOIN documents d ON d.id = c.document WHERE c.state IN {HELD}"
+    held = {row["origin"] for row in connection.execute(query)}
+
+    @cache
+    def root_of(path: str) -> tuple[int | None, bool]:
+        parent = os.path.dirname(path)
+        return roots[path] if path in roots else root_of(parent) if parent != path else (None, False)
 
     @cache
     def acl_of(path: str) -> int | None:
-        parent = os.path.dirname(path)
-        return roots[path] if path in roots else acl_of(parent) if parent != path else None
+        acl, requires_approval = root_of(path)
+        has_passages = "SELECT 1 FROM documents WHERE origin = ?"
+        if path in held or (requires_approval and not connection.execute(has_passages, (path,)).fetchone()):
+            return None
+        return acl
 
     return acl_of
 
 
-def _may_read(connection: sqlite3.Connection, principal: Principal) -> Callable[[str], bool]:
+def may_read_paths(connection: sqlite3.Connection, principal: Principal) -> Callable[[str], bool]:
     acls, acl_of = set(readable_acls(connection, principal)), acl_of_paths(connection)
     return lambda path: acl_of(path) in acls
 

@@ -116,6 +116,13 @@ def note_lineage_change(connection: sqlite3.Connection) -> None:
     advance(connection, "lineage_revision")
 
 
+def note_lineage_change_of(connection: sqlite3.Connection, paths: Collection[str]) -> None:
+    """For when these files' passages are approved or held back."""
+    query = "SELECT 1 FROM lineage_files WHERE version != '' AND path IN (SELECT value FROM json_each(?))"
+    if connection.execute(query, (json.dumps(list(paths)),)).fetchone():
+        note_lineage_change(connection)
+
+
 def _put_texts(connection: sqlite3.Connection, texts: Mapping[str, str]) -> None:
     rows = [(version, zlib.compress(text.encode("utf-8", "replace"))) for version, text in texts.items()]
     connection.executemany("INSERT OR IGNORE INTO versions VALUES (?, ?)", rows)

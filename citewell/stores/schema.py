@@ -73,5 +73,51 @@ _LINEAGE = (
         PRIMARY KEY (kind, source, target, path)) WITHOUT ROWID""",
 )
 
+_KNOWLEDGE_BASE = (
+    # Near-copies share a `family`, which is the hash of the first of them, or NULL until they are grouped.
+    # `vector_key` is the hash under which the text's vector is kept, or NULL if it needs none.
+    "ALTER TABLE bodies ADD COLUMN family TEXT",
+    "ALTER TABLE bodies ADD COLUMN vector_key TEXT",
+    "UPDATE bodies SET vector_key = hash",
+    "CREATE INDEX bodies_by_family ON bodies (family)",
+    "CREATE INDEX bodies_by_vector_key ON bodies (vector_key)",
+    "CREATE TABLE buckets (bucket INTEGER NOT NULL, family TEXT NOT NULL, PRIMARY KEY (family, bucket)) WITHOUT ROWID",
+    "CREATE INDEX families_by_bucket ON buckets (bucket)",
+    # What a model wrote about a text, or NULL if none was asked. `entities` is a JSON list.
+    "ALTER TABLE bodies ADD COLUMN model_written TEXT",
+    "ALTER TABLE bodies ADD COLUMN entities TEXT",
+    "CREATE TABLE pictures (body INTEGER PRIMARY KEY REFERENCES bodies ON DELETE CASCADE, jpeg BLOB NOT NULL)",
+    # open (needs no approval), approved, pending or withdrawn.
+    "ALTER TABLE chunks ADD COLUMN state TEXT NOT NULL DEFAULT 'open'",
+    "CREATE INDEX chunks_held ON chunks (document) WHERE state IN ('pending', 'withdrawn')",
+    # A removed collection keeps its row, so that reading its folders again does not skip approval.
+    """CREATE TABLE collections (
+        tenant TEXT NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL DEFAULT '',
+        requires_approval INTEGER NOT NULL DEFAULT 0, is_removed INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (tenant, name))""",
+    "CREATE INDEX documents_by_collection ON documents (collection)",
+    # The labels given when a path was ingested, beside a document's own.
+    *(
+        f"ALTER TABLE {table} ADD COLUMN given_{kind} TEXT NOT NULL DEFAULT '[]'"
+        for table in ("roots", "documents")
+        for kind in ("tags", "categories", "projects")
+    ),
+    "ALTER TABLE documents ADD COLUMN is_converted INTEGER NOT NULL DEFAULT 0",
+    # `kind` is failed, skipped or notice. With a fingerprint, the file is not read again until that changes.
+    "CREATE TABLE file_problems (path TEXT NOT NULL, kind TEXT NOT NULL, reason TEXT NOT NULL, fingerprint TEXT)",
+    "CREATE INDEX problems_by_path ON file_problems (path)",
+    """CREATE TABLE jobs (
+        position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'queued', subject TEXT NOT NULL, payload TEXT NOT NULL,
+        attempts INTEGER NOT NULL DEFAULT 0, worker TEXT, error TEXT NOT NULL DEFAULT '',
+        is_final INTEGER NOT NULL DEFAULT 0, result TEXT, created REAL NOT NULL, updated REAL NOT NULL)""",
+    "CREATE INDEX jobs_by_state ON jobs (state, kind, position)",
+    """CREATE TABLE job_items (
+        kind TEXT NOT NULL, item TEXT NOT NULL, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        PRIMARY KEY (kind, item)) WITHOUT ROWID""",
+    "CREATE INDEX items_by_job ON job_items (job)",
+    "CREATE TABLE job_pauses (kind TEXT PRIMARY KEY, until REAL NOT NULL)",
+)
+
 # The schema version is the number of migrations applied.
-MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE)
+MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE)

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from citewell.core.errors import CitewellError
+from citewell.core.index import NEAR_COPIES_RANKED
 from citewell.core.models import Vectors
-from citewell.stores.database import Database, advance, meta
+from citewell.stores.database import SERVED, Database, advance, meta
 
 _STORED = np.dtype("<f4")
+_LACKS_ONE = "NOT EXISTS (SELECT 1 FROM vectors v WHERE v.model = :model AND v.hash = b.vector_key)"
+_COPY = np.dtype([(name, np.int64) for name in ("chunk", "acl", "document", "body", "row")])
 
 
 def require_model(connection: sqlite3.Connection, model: str) -> None:
@@ -37,9 +41,7 @@ def _require_width(model: str, stored: int, given: int) -> None:
         )
 
 
-class SqliteVectorQueue:
-    """The queue is every stored text without a vector, so an interrupted run loses none of it."""
-
+class SqliteVectors:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -57,20 +59,24 @@ class SqliteVectorQueue:
             _record(connection, model)
             advance(connection, "generation")
 
-    def unembedded(self, model: str) -> list[int]:
+    def lacking(self, model: str) -> list[str]:
+        """The keys of the vectors still to be made. Texts not yet grouped may turn out to need none."""
         with self._database.read() as connection:
             rows = connection.execute(
-                "SELECT id FROM bodies b WHERE NOT EXISTS "
-                "(SELECT 1 FROM vectors v WHERE v.model = ? AND v.hash = b.hash) "
-                "ORDER BY length(text)",  # texts of like length share a batch with little padding
-                (model,),
+                f"SELECT vector_key FROM bodies b WHERE family IS NOT NULL AND vector_key IS NOT NULL AND {_LACKS_ONE} "
+                "GROUP BY 1 ORDER BY min(length(text))",  # texts of like length share a batch with little padding
+                {"model": model},
             )
-            return [row["id"] for row in rows]
+            return [row["vector_key"] for row in rows]
 
-    def texts(self, bodies: Sequence[int]) -> Mapping[str, str]:
+    def texts(self, model: str, keys: Sequence[str]) -> Mapping[str, tuple[str, str]]:
         with self._database.read() as connection:
-            query = "SELECT hash, text FROM bodies WHERE id IN (SELECT value FROM json_each(?))"
-            return dict(map(tuple, connection.execute(query, (json.dumps(list(bodies)),))))
+            rows = connection.execute(
+                "SELECT vector_key, text, coalesce(model_written, ''), min(id) FROM bodies b "
+                f"WHERE vector_key IN (SELECT value FROM json_each(:keys)) AND {_LACKS_ONE} GROUP BY 1",
+                {"model": model, "keys": json.dumps(list(keys))},
+            )
+            return {key: (text, model_written) for key, text, model_written, _ in rows}
 
     def put_vectors(self, model: str, hashes: Sequence[str], vectors: Vectors) -> None:
         with self._database.write() as connection:
@@ -86,10 +92,8 @@ class SqliteVectorQueue:
 @dataclass(frozen=True)
 class _Loaded:
     stamp: tuple[int, str]
-    matrix: Vectors  # a row for each text
-    chunks: NDArray[np.int64]  # these three have an item for each copy
-    acls: NDArray[np.int64]
-    rows: NDArray[np.int64]
+    matrix: Vectors  # a row for each family of texts
+    copies: NDArray[np.void]  # of _COPY, for each chunk that is served
 
 
 class VectorMatrix:
@@ -100,17 +104,24 @@ class VectorMatrix:
         self._loaded: _Loaded | None = None
 
     def nearest(
-        self, connection: sqlite3.Connection, model: str, acls: Sequence[int], vector: Vectors, limit: int
+        self, connection: sqlite3.Connection, model: str, by: str, allowed: Sequence[int], vector: Vectors, limit: int
     ) -> list[int]:
-        """The ids of the nearest readable chunks, one for each text."""
+        """The ids of the nearest chunks, one for each text, among those whose "acl" or "document" is allowed."""
         loaded = self._current(connection, model)
-        allowed = np.isin(loaded.acls, acls)
-        rows, first_copy = np.unique(loaded.rows[allowed], return_index=True)
-        if not len(rows):
+        copies = loaded.copies[np.isin(loaded.copies[by], allowed)]
+        copies = copies[np.unique(copies["body"], return_index=True)[1]]
+        if not len(copies):
             return []
         _require_width(model, loaded.matrix.shape[1], len(vector))
-        best = np.argsort(-(loaded.matrix @ vector)[rows], kind="stable")[:limit]
-        return [int(chunk) for chunk in loaded.chunks[allowed][first_copy[best]]]
+        chosen: list[int] = []
+        members: Counter[int] = Counter()
+        for position in np.argsort(-(loaded.matrix @ vector)[copies["row"]], kind="stable"):
+            members[row := int(copies["row"][position])] += 1
+            if members[row] <= NEAR_COPIES_RANKED:
+                chosen.append(int(copies["chunk"][position]))
+            if len(chosen) == limit:
+                break
+        return chosen
 
     def _current(self, connection: sqlite3.Connection, model: str) -> _Loaded:
         stamp = (meta(connection, "generation"), model)
@@ -121,16 +132,16 @@ class VectorMatrix:
 
 
 def _load(connection: sqlite3.Connection, stamp: tuple[int, str]) -> _Loaded:
-    row_of: dict[int, int] = {}
+    row_of: dict[str, int] = {}
     data = bytearray()
-    query = "SELECT b.id, v.vector FROM bodies b JOIN vectors v ON v.model = ? AND v.hash = b.hash"
-    for body, vector in connection.execute(query, (stamp[1],)):
-        row_of[body] = len(row_of)
+    query = "SELECT hash, vector FROM vectors WHERE model = ? AND hash IN (SELECT vector_key FROM bodies)"
+    for key, vector in connection.execute(query, (stamp[1],)):
+        row_of[key] = len(row_of)
         data += vector
     copies = connection.execute(
-        "SELECT c.id, d.acl, c.body FROM chunks c JOIN documents d ON d.id = c.document "
+        "SELECT c.id, d.acl, d.id, c.body, b.vector_key FROM chunks c JOIN documents d ON d.id = c.document "
+        f"JOIN bodies b ON b.id = c.body WHERE {SERVED} "
         "ORDER BY length(d.origin), c.id"  # of several copies, the one least deep in folders is cited
     )
-    table = np.array([(c, acl, row_of[b]) for c, acl, b in copies if b in row_of], np.int64).reshape(-1, 3)
-    matrix = np.frombuffer(data, _STORED).reshape(len(row_of), -1 if row_of else 0)
-    return _Loaded(stamp, matrix, table[:, 0], table[:, 1], table[:, 2])
+    table = np.array([(*copy, row_of[key]) for *copy, key in copies if key in row_of], _COPY)
+    return _Loaded(stamp, np.frombuffer(data, _STORED).reshape(len(row_of), -1 if row_of else 0), table)

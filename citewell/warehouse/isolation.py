@@ -4,14 +4,12 @@ An engine's own limits do not stop one costly function call, such as building a 
 process does, and it also frees every lock.
 """
 
-import os
 import pickle
 import subprocess
-import sys
-from pathlib import Path
 from typing import TypeVar
 
 from citewell.core.errors import CitewellError
+from citewell.core.processes import child_environment, command_for
 from citewell.warehouse.values import QueryError, Request, Rows, Schema
 
 TIMED_OUT = 124
@@ -21,15 +19,13 @@ Reply = TypeVar("Reply", Rows, Schema)
 
 
 def run_apart(request: Request, expected: type[Reply]) -> Reply:
-    # The worker imports from where this process does, and never from the folder it is started in.
-    search_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path if entry)
     try:
         ended = subprocess.run(
-            [sys.executable, "-P", "-m", "citewell.warehouse.worker"],
+            command_for("citewell.warehouse.worker"),
             input=pickle.dumps(request),
             capture_output=True,
             timeout=request.timeout_seconds + _START_UP_SECONDS,
-            env={**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
+            env=child_environment(),
         )
     except subprocess.TimeoutExpired:
         raise request.timed_out() from None

@@ -3,12 +3,12 @@
 import os
 import pickle
 import sys
-from contextlib import suppress
 from importlib import import_module
 from threading import Timer
 from typing import Protocol, cast
 
 from citewell.core.errors import CitewellError, one_line
+from citewell.core.processes import limit_own_memory, take_over_stdout
 from citewell.warehouse.isolation import TIMED_OUT
 from citewell.warehouse.values import MAX_MEMORY_BYTES, Kind, QueryError, Request, Rows, Schema, out_of_memory
 
@@ -47,19 +47,9 @@ def _answer(request: Request) -> Rows | Schema | CitewellError:
         return QueryError(f"The query failed with {type(error).__name__}: {one_line(error)}")
 
 
-def _limit_memory() -> None:
-    if sys.platform == "linux":  # other systems do not enforce it
-        import resource
-
-        with suppress(ValueError):  # the limit is lower already
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
 def _main() -> None:
-    _limit_memory()
-    with os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # whatever an engine prints stays out of the reply
+    limit_own_memory(MAX_MEMORY_BYTES)
+    with take_over_stdout() as replies:
         pickle.dump(_answer(pickle.load(sys.stdin.buffer)), replies)
     os._exit(0)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from citewell.ingest.formats.values import UnreadableError
 
 MEGABYTE = 1024 * 1024
+MEMORY_BYTES = 6 * 1024 * MEGABYTE
 
 
 @dataclass(frozen=True)

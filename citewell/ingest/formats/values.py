@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 
 from citewell.core.document import Chunk
 from citewell.core.errors import CitewellError
+from citewell.core.errors import LeftOutError as LeftOutError
 
 
 class UnreadableError(CitewellError):
     """The file is encrypted, cut, mislabelled or past a limit. The message follows its path: "it is …"."""
-
-
-class LeftOutError(CitewellError):
-    """The file is not one that Citewell reads. The message follows "Skipped, as"."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The HTTP API: collections, uploads, jobs and search."""

@@ -1,0 +1,27 @@
+"""Tries again what has failed."""
+
+from pathlib import Path
+
+from citewell.app.ingesting import Filing, new_reader, read_paths
+from citewell.app.working import work_off
+from citewell.app.workspace import Workspace
+from citewell.core.access import OWNER
+from citewell.ingest.report import Problem, Progress
+from citewell.lineage.paths import nearest
+from citewell.stores.writer import SqliteWriter
+
+
+def retry(workspace: Workspace, job_id: str | None, progress: Progress) -> tuple[int, list[Problem]]:
+    """One job, or all failed jobs and files. Says how many were tried, and what failed again."""
+    count, failed = workspace.jobs.retry(job_id), []
+    files = [problem["path"] for problem in workspace.catalog.file_problems(OWNER) if problem["kind"] == "failed"]
+    if files and job_id is None:
+        writer = SqliteWriter(workspace.database)
+        writer.forget_refusals()
+        # By way of the paths they were ingested under: a file that is named stops following its folder's readers.
+        roots = {root: root for root in writer.roots()}
+        paths = sorted({Path(root) for file in files if (root := nearest(roots, file))})
+        with new_reader(workspace) as reader:
+            failed = read_paths(workspace, reader, paths, Filing(), progress).failed
+        count += len(set(files))
+    return count, failed + work_off(workspace, progress, uploads=True)

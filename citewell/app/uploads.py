@@ -1,0 +1,146 @@
+"""Uploaded files: on disk before they are acknowledged, then ingested by a job like any other file."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import quote
+
+from filelock import FileLock
+
+from citewell.app.ingesting import filing_of, new_reader, read_paths
+from citewell.app.workspace import Workspace
+from citewell.core.access import OWNER
+from citewell.core.document import Document, sha256
+from citewell.core.errors import CitewellError, StoreError, TooLargeError, UsageError
+from citewell.core.filters import LABEL_KINDS, Names
+from citewell.core.jobs import Job, JobStatus
+from citewell.core.words import well_formed
+from citewell.ingest.file_kinds import is_lock_file, size_limit
+from citewell.ingest.formats.values import LeftOutError, UnreadableError
+from citewell.ingest.reading import FileReader, require_readable_kind
+from citewell.stores.writer import SqliteWriter
+
+_UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
+_LONGEST_NAME_BYTES = 200
+
+
+class Uploads:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.folder = workspace.uploads_folder
+        self._incoming = workspace.home / "incoming"
+        self.lock = FileLock(workspace.home / "uploads.lock")
+
+    def accept(
+        self, name: str, content: IO[bytes], collection: str, readers: Sequence[str] | None, labels: Mapping[str, Names]
+    ) -> JobStatus:
+        """A file of the same name in the same collection is replaced, once the new one has been read."""
+        scope = filing_of(readers, collection, labels).scope
+        self._workspace.collections.named(OWNER, scope["collection"])
+        target = self.folder / _folder_name(scope["collection"]) / _file_name(name)
+        if content.seek(0, os.SEEK_END) > size_limit(target):
+            raise TooLargeError(size_limit(target))
+        content.seek(0)
+        job_id = uuid.uuid4().hex
+        payload = {**{kind: scope.get(kind) for kind in ("collection", *LABEL_KINDS)}, "readers": readers}
+        try:
+            _write_durably(content, self._incoming / job_id / target.name, self._workspace.home)
+            self._workspace.jobs.add_upload(job_id, str(target), {**payload, "path": str(target)})
+        except BaseException:
+            self._discard([job_id])
+            raise
+        return self._workspace.jobs.status(job_id)
+
+    def process(self, job: Job) -> dict[str, Any]:
+        """Safe to repeat: the staged bytes stay until a later job finds this one done."""
+        given, jobs = job.payload, self._workspace.jobs
+        target = Path(given["path"])
+        staged = self._incoming / job.id / target.name
+        filing = filing_of(given["readers"], given["collection"], {kind: given[kind] for kind in LABEL_KINDS})
+        with new_reader(self._workspace) as reader:
+            _require_readable(reader, staged)
+            with self.lock:
+                states = dict(jobs.uploads_of(str(target)))
+                later = list(states)[list(states).index(job.id) + 1 :] if job.id in states else []
+                if job.id not in states or any(states[other] == "done" for other in later):
+                    result: dict[str, Any] = {"documents": [], "notes": ["A later upload has replaced this one."]}
+                else:
+                    self._withdraw_if_readers_change(target, filing.scope)
+                    with staged.open("rb") as content:
+                        _write_durably(content, target, self._workspace.home)
+                    report = read_paths(self._workspace, reader, [target], filing, lambda *_: None)
+                    if failed := [problem.reason for problem in report.failed if problem.path == str(target)]:
+                        raise UnreadableError(f"{target.name}: {'; '.join(failed)}")
+                    state = SqliteWriter(self._workspace.database).files_under(str(target))[str(target)]
+                    result = {"documents": list(state.documents), "notes": report.notes}
+                jobs.finish(job, result)
+        self._discard([job.id])
+        return result
+
+    def forget(self, paths: Collection[str], collection: str | None) -> None:
+        """Deletes those of these files that were uploaded, and cancels the uploads that would bring them back."""
+        jobs = self._workspace.jobs
+        self._discard([*jobs.cancel_uploads("path", paths), *jobs.cancel_uploads("collection", [collection or ""])])
+        uploaded = [path for path in paths if Path(path).is_relative_to(self.folder)]
+        for path in uploaded:
+            Path(path).unlink(missing_ok=True)
+        SqliteWriter(self._workspace.database).forget_roots(uploaded)
+
+    def _withdraw_if_readers_change(self, target: Path, scope: Mapping[str, Any]) -> None:
+        """The new readers must not see the old text, even for a moment."""
+        writer = SqliteWriter(self._workspace.database)
+        old, state = writer.roots().get(str(target)), writer.files_under(str(target)).get(str(target))
+        if old and state and scope.get("readers", old.readers) != old.readers:
+            writer.remove(state.documents.values())
+
+    def _discard(self, job_ids: Collection[str]) -> None:
+        for job_id in job_ids:
+            shutil.rmtree(self._incoming / job_id, ignore_errors=True)
+
+
+def _require_readable(reader: FileReader, staged: Path) -> None:
+    try:
+        parts = [(True, "") if isinstance(p, Document) else (False, p.reason) for p in reader.read(staged)]
+    except (CitewellError, OSError) as error:
+        raise UnreadableError(f"{staged.name}: {error}") from error
+    if not any(is_document for is_document, _ in parts):
+        raise UnreadableError(f"{staged.name}: {parts[0][1] if parts else 'it holds no text'}")
+
+
+def _file_name(given: str) -> str:
+    name = _UNSAFE_IN_A_NAME.sub("_", well_formed(given).replace("\\", "/").rpartition("/")[2]).strip().rstrip(". ")
+    if not name or len(name.encode()) > _LONGEST_NAME_BYTES:
+        raise UsageError(f"The file needs a name with its ending, of at most {_LONGEST_NAME_BYTES} bytes.")
+    if is_lock_file(Path(name)):
+        raise LeftOutError("it is the lock file of an open document")
+    require_readable_kind(Path(name))
+    return name
+
+
+def _folder_name(collection: str) -> str:
+    """Distinct for distinct collections, also where the file system ignores case."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,60}", collection):
+        return collection
+    return f"{quote(collection, safe='')[:60].replace('.', '_')}.{sha256(collection)[:8]}"
+
+
+def _write_durably(content: IO[bytes], path: Path, top: Path) -> None:
+    unfinished = path.with_name(f".{sha256(path.name)[:16]}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("wb") as file:
+            shutil.copyfileobj(content, file)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+        for folder in path.parents if os.name == "posix" else ():
+            if folder.is_relative_to(top):
+                descriptor = os.open(folder, os.O_RDONLY)
+                os.fsync(descriptor)
+                os.close(descriptor)
+    except OSError as error:
+        raise StoreError(f"Cannot store the upload in {path.parent}: {error.strerror}. Free some space.") from error

@@ -1,0 +1,106 @@
+"""Plans the jobs that stored documents need, and sets a worker to them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Event, Thread
+
+from citewell.app.workspace import Workspace
+from citewell.core.jobs import Kind
+from citewell.ingest.embedding import embed
+from citewell.ingest.enrichment import enrich
+from citewell.ingest.report import Problem, Progress
+from citewell.ingest.sketches import sketch_of
+from citewell.ingest.worker import Handler, Worker
+from citewell.stores.enrichment import SqliteEnrichment
+from citewell.stores.families import SqliteFamilies
+from citewell.stores.jobs import SqliteJobs
+from citewell.stores.vectors import SqliteVectors
+
+_GRACE_SECONDS = 10
+
+
+def plan_jobs(workspace: Workspace, progress: Progress) -> None:
+    """From what is stored, so that a run which was killed before it could queue its jobs loses none."""
+    database, embeddings = workspace.database, workspace.settings.embeddings
+    SqliteFamilies(database).group(sketch_of, partial(progress, "Comparing"))
+    workspace.check()
+    workspace.jobs.cover("embed", SqliteVectors(database).lacking(embeddings.model), embeddings.batch_size)
+    for kind, is_wanted in _enrichments(workspace).items():
+        workspace.jobs.cover(kind, SqliteEnrichment(database).lacking(kind) if is_wanted else [], 1)
+
+
+def work_off(workspace: Workspace, progress: Progress, uploads: bool, stop: Event | None = None) -> list[Problem]:
+    """Does all that is queued, and says what failed."""
+    with _worker(workspace, _handlers(workspace, uploads, others=True), stop or Event()) as worker:
+        worker.drain(progress)
+    workspace.database.flush()
+    settings = workspace.settings
+    models = {"upload": "upload", "embed": settings.embeddings.model}
+    return [
+        Problem(
+            path=models.get(kind, settings.model.name or kind),
+            reason=reason
+            if kind == "upload"
+            else f"{reason} The documents are stored and found by keyword; `citewell jobs --retry` tries again.",
+        )
+        for kind, reason in dict.fromkeys(worker.failures)
+    ]
+
+
+@contextmanager
+def in_background(workspace: Workspace, is_wanted: bool = True) -> Iterator[None]:
+    """Two workers, so that an upload does not wait for a slow model."""
+    stop = Event()
+
+    def serve(handlers: dict[Kind, Handler]) -> None:
+        with _worker(workspace, handlers, stop) as worker:
+            worker.serve()
+
+    shares = [_handlers(workspace, True, others=False), _handlers(workspace, False, others=True)] if is_wanted else []
+    threads = [Thread(target=serve, args=(share,), name="citewell-worker", daemon=True) for share in shares]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+    for thread in threads:
+        thread.join(_GRACE_SECONDS)  # a job that takes longer is left to the next worker
+
+
+@contextmanager
+def _worker(workspace: Workspace, handlers: dict[Kind, Handler], stop: Event) -> Iterator[Worker]:
+    planned_at = None
+
+    def plan() -> bool:
+        nonlocal planned_at
+        if "embed" not in handlers or planned_at == (generation := workspace.index.generation()):
+            return False
+        plan_jobs(workspace, lambda *_: None)
+        planned_at = generation
+        return True
+
+    queue = SqliteJobs(workspace.database)
+    with queue.at_work():
+        yield Worker(queue, handlers, plan, stop)
+
+
+def _handlers(workspace: Workspace, uploads: bool, others: bool) -> dict[Kind, Handler]:
+    handlers: dict[Kind, Handler] = {}
+    if uploads:
+        from citewell.app.uploads import Uploads  # which ingests, and so imports this module
+
+        handlers["upload"] = Uploads(workspace).process
+    if others:
+        handlers["embed"] = partial(embed, store=SqliteVectors(workspace.database), embedder=workspace.embedder)
+        store = SqliteEnrichment(workspace.database)
+        for kind, is_wanted in _enrichments(workspace).items():
+            if is_wanted and (chat := workspace.chat):
+                handlers[kind] = lambda job: workspace.loop.run(enrich(job, store, chat))
+    return handlers
+
+
+def _enrichments(workspace: Workspace) -> dict[Kind, bool]:
+    wanted = workspace.settings.enrichment
+    return {"picture": wanted.pictures, "summary": wanted.code, "entities": wanted.entities}

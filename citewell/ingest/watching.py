@@ -1,0 +1,63 @@
+"""Tells when files may have changed."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import watchfiles
+
+from citewell.ingest.file_kinds import TOOL_FOLDERS, is_lock_file
+from citewell.ingest.files import fingerprint
+
+# Network drives send no events, and a folder that was replaced sends none any more.
+_LOOK_ANYWAY_SECONDS = 60
+_TICK_MILLISECONDS = 500
+
+
+def changes(paths: Sequence[Path], home: Path, stop: Event) -> Iterator[None]:
+    """Yields once watching has begun, so that nothing is missed during the first run, and then after each change."""
+
+    def matters(_: object, name: str) -> bool:
+        path = Path(name)
+        if path.parts[-3:] == (".git", "logs", "HEAD"):  # a commit, which may leave every file as it is
+            return True
+        return not (path.is_relative_to(home) or TOOL_FOLDERS.intersection(path.parts) or is_lock_file(path))
+
+    looked, seen = None, _stamps(paths)
+    for has_events in _ticks([path for path in paths if path.is_dir()], matters, stop):
+        # Editors replace a file that they save, which would end a watch on it, so named files are polled.
+        if has_events or _stamps(paths) != seen or looked is None or time.monotonic() - looked > _LOOK_ANYWAY_SECONDS:
+            seen = _stamps(paths)
+            yield
+            looked = time.monotonic()
+
+
+def _ticks(folders: Sequence[Path], matters: Callable[[object, str], bool], stop: Event) -> Iterator[bool]:
+    if not folders:
+        while not stop.wait(_TICK_MILLISECONDS / 1000):
+            yield False
+        return
+    options: dict[str, Any] = {
+        "rust_timeout": _TICK_MILLISECONDS,
+        "yield_on_timeout": True,
+        "ignore_permission_denied": True,
+    }
+    for force_polling in (None, True):
+        try:
+            yield from map(
+                bool,
+                watchfiles.watch(
+                    *folders, watch_filter=matters, stop_event=stop, step=200, force_polling=force_polling, **options
+                ),
+            )
+            return
+        except (OSError, RuntimeError):  # such as the system's limit on watches
+            if force_polling:
+                raise
+
+
+def _stamps(paths: Sequence[Path]) -> list[str]:
+    return [fingerprint(path) if os.path.isfile(path) else "" for path in paths]

@@ -1,0 +1,95 @@
+"""Approving passages and withdrawing them."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Sequence
+
+from citewell.core.access import Principal
+from citewell.core.errors import NoDocumentError
+from citewell.core.evidence import Evidence, evidence_id
+from citewell.stores.database import HELD, READABLE, Database, advance, readable
+from citewell.stores.lineage_writer import note_lineage_change_of
+from citewell.stores.passages import passages
+from citewell.stores.references import documents_named
+
+_PASSAGE_ID = re.compile(r"[0-9a-f]{16}")
+_CHUNKS = (
+    "SELECT c.id, c.state, c.document, d.origin{more} FROM documents d JOIN chunks c ON c.document = d.id "
+    f"JOIN bodies b ON b.id = c.body WHERE {READABLE} AND (:collection IS NULL OR d.collection = :collection)"
+)
+
+
+class SqliteApprovals:
+    """A reference names a document, or one passage by its id. With none, the whole collection or home is meant."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def held(
+        self, principal: Principal, references: Sequence[str], collection: str | None
+    ) -> list[tuple[str, Evidence]]:
+        """What is not served, with its state."""
+        with self._database.read() as connection:
+            chunks = [
+                chunk for chunk, _ in _chosen(connection, principal, references, collection) if chunk["state"] in HELD
+            ]
+            found = passages(connection, [chunk["id"] for chunk in chunks])
+            return [(chunk["state"], passage.evidence) for chunk, passage in zip(chunks, found, strict=True)]
+
+    def approve(self, principal: Principal, references: Sequence[str], collection: str | None) -> int:
+        """A withdrawn passage returns only if it is named, or its document is and holds nothing else."""
+        with self._database.write() as connection:
+            chosen = _chosen(connection, principal, references, collection)
+            mixed = {chunk["document"] for chunk, _ in chosen if chunk["state"] != "withdrawn" or not references}
+            chunks = [
+                chunk
+                for chunk, is_named in chosen
+                if chunk["state"] == "pending"
+                or (chunk["state"] == "withdrawn" and (is_named or chunk["document"] not in mixed))
+            ]
+            return _set_state(connection, chunks, "approved")
+
+    def withdraw(self, principal: Principal, references: Sequence[str]) -> int:
+        with self._database.write() as connection:
+            chosen = _chosen(connection, principal, references, None)
+            return _set_state(connection, [chunk for chunk, _ in chosen if chunk["state"] != "withdrawn"], "withdrawn")
+
+
+def _chosen(
+    connection: sqlite3.Connection, principal: Principal, references: Sequence[str], collection: str | None
+) -> list[tuple[sqlite3.Row, bool]]:
+    """Chunks, and whether each was named by its own id."""
+    parameters = {**readable(connection, principal), "collection": collection}
+    query, order = _CHUNKS.format(more=""), "ORDER BY d.origin, d.id, c.ordinal"
+    if not references:
+        return [(row, False) for row in connection.execute(f"{query} {order}", parameters)]
+    chosen: dict[int, tuple[sqlite3.Row, bool]] = {}
+    unmatched = dict.fromkeys(references)
+    if any(map(_PASSAGE_ID.fullmatch, references)):
+        # Ids are derived rather than stored, so each chunk's is worked out.
+        more = ", d.native_id, d.version, c.locator, coalesce(c.spelling, b.text)"
+        for row in connection.execute(_CHUNKS.format(more=more), parameters):
+            if (key := evidence_id(*row[4:])) in references:
+                chosen[row["id"]] = (row, True)
+                unmatched.pop(key, None)
+    for reference in unmatched:
+        try:
+            documents = [row["id"] for row in documents_named(connection, principal, reference, held_too=True)]
+        except NoDocumentError:
+            if _PASSAGE_ID.fullmatch(reference):
+                raise NoDocumentError(
+                    f"No passage has the id {reference}. Ids change when a document is edited; list it again."
+                ) from None
+            raise
+        among = {**parameters, "documents": json.dumps(documents)}
+        for row in connection.execute(f"{query} AND d.id IN (SELECT value FROM json_each(:documents)) {order}", among):
+            chosen.setdefault(row["id"], (row, False))
+    return list(chosen.values())
+
+
+def _set_state(connection: sqlite3.Connection, chunks: Sequence[sqlite3.Row], state: str) -> int:
+    connection.executemany("UPDATE chunks SET state = ? WHERE id = ?", [(state, chunk["id"]) for chunk in chunks])
+    advance(connection, "generation")
+    note_lineage_change_of(connection, {chunk["origin"] for chunk in chunks})
+    return len(chunks)

@@ -1,0 +1,105 @@
+"""A document's rows, with repeated text stored once."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from citewell.core.boilerplate import without_boilerplate
+from citewell.core.document import Chunk, Document, sha256
+from citewell.core.filters import LABEL_KINDS
+from citewell.stores.database import HELD, next_revision
+from citewell.stores.enrichment import link_entities
+from citewell.stores.terms import extra_terms, index_chunks, unindex_chunks
+
+# Where a document is filed, as columns of both `roots` and `documents`.
+FILING = ("acl", "collection", *(f"given_{kind}" for kind in LABEL_KINDS))
+
+
+def is_stored_as(connection: sqlite3.Connection, row: sqlite3.Row, document: Document) -> bool:
+    """The chunks count too, as a newer reader may cut the same file differently."""
+    if row["version"] != document.version:
+        return False
+    stored = connection.execute(
+        "SELECT c.locator, c.fragment, coalesce(c.spelling, b.text) FROM chunks c JOIN bodies b ON b.id = c.body "
+        "WHERE c.document = ? ORDER BY c.ordinal",
+        (row["id"],),
+    )
+    return list(map(tuple, stored)) == [(chunk.locator, chunk.fragment, chunk.text) for chunk in document.chunks]
+
+
+def insert(
+    connection: sqlite3.Connection, document: Document, filing: Mapping[str, Any], states: Mapping[int, str], state: str
+) -> None:
+    """`states` are those of texts that the document held before, by body; other chunks get `state`."""
+    content_hash = sha256(document.text)
+    connection.execute("INSERT OR IGNORE INTO contents (hash, text) VALUES (?, ?)", (content_hash, document.text))
+    plain = ("source", "origin", "native_id", "version", "uri", "title", "updated", "is_converted")
+    row = {
+        **{name: getattr(document, name) for name in plain},
+        **{name: json.dumps(getattr(document, name)) for name in LABEL_KINDS},
+        **{name: filing[name] for name in FILING},
+        "revision": next_revision(connection),
+        "content": connection.execute("SELECT id FROM contents WHERE hash = ?", (content_hash,)).fetchone()[0],
+    }
+    query = f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join(f':{name}' for name in row)}) RETURNING id"
+    (key,) = connection.execute(query, row).fetchone()
+    for ordinal, chunk in enumerate(document.chunks):
+        body, stored_text = _body(connection, chunk)
+        context = "\n".join(dict.fromkeys([document.title, *chunk.heading.split(" > "), document.label]))
+        connection.execute(
+            "INSERT INTO chunks (document, ordinal, body, spelling, language, heading, locator, fragment, "
+            "context, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(key, ordinal, body, None if stored_text == chunk.text else chunk.text),
+                *(chunk.language, chunk.heading, chunk.locator, chunk.fragment),
+                *(f"{context} {extra_terms(context)}", states.get(body, state)),
+            ),
+        )
+    index_chunks(connection, "document", key)
+    edges = [("KNOWN_AS", name) for name in document.known_as]
+    edges += [("MENTIONS", name) for name in document.mentions - document.known_as]
+    connection.executemany("INSERT INTO edges VALUES (?, ?, ?)", [(key, *edge) for edge in edges])
+    link_entities(connection, "document", key)
+
+
+def take_out(connection: sqlite3.Connection, document: int) -> dict[int, str]:
+    """Deletes a document but for its bodies, and gives the state that each of them had in it."""
+    unindex_chunks(connection, "document", document)
+    chunks = connection.execute("DELETE FROM chunks WHERE document = ? RETURNING body, state", (document,)).fetchall()
+    connection.execute("DELETE FROM edges WHERE document = ?", (document,))
+    contents = connection.execute("DELETE FROM documents WHERE id = ? RETURNING content", (document,)).fetchall()
+    connection.executemany(
+        "DELETE FROM contents WHERE id = ? AND NOT EXISTS (SELECT 1 FROM documents WHERE content = contents.id)",
+        contents,
+    )
+    return {chunk["body"]: chunk["state"] for chunk in sorted(chunks, key=lambda chunk: chunk["state"] in HELD)}
+
+
+def prune(connection: sqlite3.Connection, bodies: Iterable[int]) -> None:
+    """Text goes with its last copy. Its vector stays cached, for when the text returns."""
+    families = connection.execute(
+        "DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?)) "
+        "AND NOT EXISTS (SELECT 1 FROM chunks WHERE body = bodies.id) RETURNING family",
+        (json.dumps(list(bodies)),),
+    ).fetchall()
+    connection.executemany(
+        "DELETE FROM buckets WHERE family = ? AND NOT EXISTS (SELECT 1 FROM bodies WHERE family = buckets.family)",
+        families,
+    )
+
+
+def _body(connection: sqlite3.Connection, chunk: Chunk) -> tuple[int, str]:
+    digest = chunk.digest
+    row = connection.execute("SELECT id, text, vector_key FROM bodies WHERE hash = ?", (digest,)).fetchone()
+    if row and row["vector_key"]:
+        return row["id"], row["text"]
+    vector_key = digest if chunk.is_embedded and without_boilerplate(chunk.text).strip() else None
+    body, text = connection.execute(
+        "INSERT INTO bodies (hash, text, extra_terms, vector_key) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (hash) DO UPDATE SET vector_key = excluded.vector_key RETURNING id, text",
+        (digest, chunk.text, extra_terms(chunk.text), vector_key),
+    ).fetchone()
+    if chunk.picture and not row:
+        connection.execute("INSERT INTO pictures VALUES (?, ?)", (body, chunk.picture))
+    return body, text
