@@ -224,9 +224,10 @@ def test_fields_give_their_results_and_links_their_addresses():
     ]
 
 
-def test_formatting_that_changes_the_meaning_is_kept():
+@pytest.mark.parametrize("superscript", ['<w:vertAlign w:val="superscript"/>', '<w:position w:val="8"/>'])
+def test_formatting_that_changes_the_meaning_is_kept(superscript):
     symbol = '<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>'
-    raised = run("6", '<w:vertAlign w:val="superscript"/>')
+    raised = run("6", superscript)
     converted = read(bare(paragraph(run("5 ", "<w:strike/>") + symbol + run("10") + raised + run("x", "<w:vanish/>"))))
     assert converted.text == "~~5~~ ≥10^6"
     assert converted.notices == ("text formatted as hidden is not read",)

@@ -11,7 +11,7 @@ _MARKS = re.compile(r"(?: ?>)+ ?")
 _COMPARISON = re.compile(r" ?>[=\d$]")
 _LINK = re.compile(r"\[([^\]\[]*)\]\(mailto:[^)]*\)")
 _WROTE = re.compile(
-    r"(?:On|Am|Le|El|Em|Il giorno|Il|Op|Den|På|W dniu) (?P<before>.*\d.*?),? "
+    r"(?:On|Am|Le|El|Em|Il giorno|Il|Op|Den|På|W dniu) (?P<before>\D*\d.*?),? "
     r"(?:wrote|a écrit|escribió|escreveu|ha scritto|napisał\S*|(?:schrieb|schreef|skrev) (?P<name>.+?)) ?:"
     r"|(?P<alone>[^:]{1,80}?) (?:wrote|writes):"
 )

@@ -17,6 +17,7 @@ _MONOSPACED = re.compile(r"courier|consolas|menlo|monaco|lucida console|cascadia
 _LONGEST_HEADING = 200
 _LEVELS = 9
 _INDENT = 720
+_LEAST_LIFT = 6  # half-points; less only aligns a line
 _LONGEST_INHERITANCE = 20
 
 
@@ -53,7 +54,10 @@ class Styles:
         return is_on(holder, f"rPr/{effect}")
 
     def is_raised(self, run: Element) -> bool:
-        return _inherited(self._run_holders(run), "rPr/vertAlign") == "superscript"
+        """LibreOffice may write a superscript as smaller text in a higher position."""
+        holders = self._run_holders(run)
+        is_lifted = number(_inherited(holders, "rPr/position")) >= _LEAST_LIFT
+        return is_lifted or _inherited(holders, "rPr/vertAlign") == "superscript"
 
     def _run_holders(self, run: Element) -> list[Element]:
         return [run, *self._lineage(setting(run, "rPr/rStyle"))]
