@@ -78,6 +78,7 @@ def test_titles_and_footers_are_prose_with_their_own_lines():
         ("a,b,c\nx,y\nz,w,v,u\nq,1\n", [["a", "b", "c", "Column 4"], ["x", "y", "", ""], ["z", "w", "v", "u"], ["q", "1", "", ""]]),
         ("A1;3,50\nB2;4,10\n", [["Column 1", "Column 2"], ["A1", "3,50"], ["B2", "4,10"]]),
         ("shop,2024,2025\nLeeds,5,6\n", [["shop", "2024", "2025"], ["Leeds", "5", "6"]]),
+        ("Sales,,Costs,\nnet,gross,fixed,other\n1,2,3,4\n", [["Sales net", "Sales gross", "Costs fixed", "Costs other"], ["1", "2", "3", "4"]]),
         ("price\n3,50\n4,10\n", [["price"], ["3,50"], ["4,10"]]),
         ("owner\nOkafor, Ada\nLind, Bo\n", [["owner"], ["Okafor, Ada"], ["Lind, Bo"]]),
         ("12\n13\n", [["Column 1"], ["12"], ["13"]]),

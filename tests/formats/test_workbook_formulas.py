@@ -197,6 +197,16 @@ def test_an_old_shared_formula_is_relative_to_its_cell():
     assert spelled(tokens, len(tokens), Targets(["Factor"], {}, {}), (9, 5), is_relative=True) == "C8*Factor"
 
 
+def test_an_old_name_that_xlrd_cannot_evaluate_is_read():
+    tokens = struct.pack("<B4H", 0x2D, 0, 1, 0xC000, 0xC000)
+    name = struct.pack("<HxBH8x", 0, 4, len(tokens)) + b"\0Here" + tokens
+    stream = old_workbook().get_biff_data()
+    # In place of a record of the same size, so that the sheets stay where they are said to be.
+    author = stream.index(struct.pack("<HH", 0x5C, 112))
+    stream = stream[:author] + struct.pack("<HH", 0x18, 112) + name.ljust(112, b"\0") + stream[author + 116 :]
+    assert "The name Here refers to =A1:A2" in read(compound_file({"Workbook": stream})).text
+
+
 def test_an_old_formula_that_is_not_understood_is_named_rather_than_guessed():
     stream = old_workbook("B1+4660").get_biff_data().replace(b"\x1e\x34\x12", b"\x18\x34\x12")
     document = read(compound_file({"Workbook": stream}))

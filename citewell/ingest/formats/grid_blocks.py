@@ -60,7 +60,7 @@ def _start_of_table(rows: Sequence[Row], merges: Merges) -> int:
     # "Exported | 2026-03-01" above a wider header.
     for at in range(start, min(start + _MOST_PREAMBLE_ROWS, len(rows) - 1)):
         if len(rows[at].cells) > 2:
-            is_preamble = not any(_spans(row, merges) for row in rows[start:at] if len(row.cells) > 1)
+            is_preamble = not any(_is_spaced_out(row) for row in rows[start:at])
             if is_preamble and _tops_figures(rows[at], rows[at + 1]) and not _has_repeats(rows[at]):
                 start = at
             break
@@ -128,8 +128,9 @@ def _is_under_merges(upper: Row, row: Row, below: Row, merges: Merges) -> bool:
 def _names(levels: Sequence[Row], merges: Merges) -> dict[int, str]:
     parts: dict[int, list[str]] = {column: [] for column in columns_of(levels)}
     for row in levels:
-        # Repeated names beneath show that a name covers the columns up to the next, even if it is not merged.
-        is_spread = row is not levels[-1] and _has_repeats(levels[-1])
+        # A name may cover the columns up to the next one without being merged.
+        has_merges = any((row.number, column) in merges for column in row.cells)
+        is_spread = row is not levels[-1] and not has_merges and (_is_spaced_out(row) or _has_repeats(levels[-1]))
         cell, reach = Cell(""), 0
         for column, names in parts.items():
             if column in row.cells:
@@ -144,8 +145,8 @@ def _tops_figures(row: Row, below: Row) -> bool:
     return reads_as_header(row, below) and any(cell.is_figure for cell in below.cells.values())
 
 
-def _spans(row: Row, merges: Merges) -> bool:
-    return any((row.number, column) in merges for column in row.cells)
+def _is_spaced_out(row: Row) -> bool:
+    return max(row.cells) - min(row.cells) >= len(row.cells)
 
 
 def _has_repeats(row: Row) -> bool:

@@ -34,7 +34,7 @@ class SheetWriter:
         self._is_under_title = False
         self._waiting: list[tuple[Area, str]] = []  # loose texts, which share chunks
 
-    def write(self, names: Mapping[Position, str]) -> None:
+    def write(self, names: Mapping[Position, str], note_progress: Callable[[], None]) -> None:
         sheet = self._sheet
         kind = f"hidden {sheet.kind}" if sheet.is_hidden else sheet.kind
         self._composer.heading(sheet.name if kind == "sheet" else f"{sheet.name} ({kind})", 1)
@@ -42,11 +42,14 @@ class SheetWriter:
             self._composer.text_only("This sheet has no filled cells.")
         blocks = sorted(self._blocks(), key=lambda block: _area_of(block.rows)[:2])
         for block in blocks:
+            note_progress()
             self._add_block(block)
         self._flush()
         labels = Labels(sheet, blocks, names)
         if sheet.formulas:
+            note_progress()
             statements = FormulaStatements(sheet, labels)
+            note_progress()
             self._add_list("Formulas", statements.lines())
             if listing := "\n".join(statements.listing()):
                 self._composer.text_only(fenced(listing))
@@ -156,7 +159,9 @@ def _take_title(cells: dict[Position, Cell], table: Area) -> list[Row]:
 
 
 def _is_title(row: Row) -> bool:
-    return row.is_lone_text and len(row.first.text) <= _LONGEST_HEADING and not row.first.text.endswith(".")
+    """A sentence or a "Source: ledger" states a fact, so it stays where it can be quoted."""
+    text = row.first.text
+    return row.is_lone_text and len(text) <= _LONGEST_HEADING and not text.endswith(".") and ": " not in text
 
 
 def _item(row: Row, area: Area) -> str:

@@ -26,7 +26,7 @@ def convert(original: Original) -> Iterator[Converted]:
         if not name.is_built_in and (target := _target(name)):
             named_cells.setdefault(target[0], {}).setdefault(target[1], name.name)
     for sheet in book.sheets:
-        SheetWriter(composer, sheet).write(named_cells.get(sheet.name, {}))
+        SheetWriter(composer, sheet).write(named_cells.get(sheet.name, {}), original.note_progress)
         original.note_progress()
     _add_names(composer, book.names, {sheet.name: sheet for sheet in book.sheets})
     _add_code(composer, book)

@@ -5,6 +5,7 @@ dimension or merged range. One pass over the cells that exist takes time only fo
 """
 
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from citewell.ingest.formats.values import UnreadableError
 
 TRUE = ("1", "true")
 _PLAIN = Style()
+_BLANK_CELL = re.compile(rb"<c r=[^<>]*/>")
+_BLANK_ROW = re.compile(rb"<row r=[^<>]*(?:/>|></row>)")
 _ROWS_BETWEEN_SIGNS_OF_LIFE = 10_000
 
 
@@ -50,7 +53,7 @@ class CellReader:
 
     def read(self, part: Part) -> None:
         row = 0
-        for count, element in enumerate(_elements(part.data(), "row", "mergeCell", "hyperlink")):
+        for count, element in enumerate(_elements(_without_blanks(part.data()), "row", "mergeCell", "hyperlink")):
             if element.tag.endswith("row"):
                 row = number(element.get("r"), row + 1)
                 self._read_row(element, row)
@@ -120,6 +123,13 @@ class CellReader:
         elif kind == "shared" and (pattern := self._patterns.get(element.get("si"))):
             text = pattern.at(position)
         return Formula(f"={text}") if text else None
+
+
+def _without_blanks(data: bytes) -> bytes:
+    """Styling whole columns leaves a million empty rows. They can go unless others are placed by counting them."""
+    if all(data.count(tag + b" ") == data.count(tag + b" r=") and tag + b">" not in data for tag in (b"<c", b"<row")):
+        return _BLANK_ROW.sub(b"", _BLANK_CELL.sub(b"", data))
+    return data
 
 
 def _elements(data: bytes, *names: str) -> Iterator[etree._Element]:

@@ -1,4 +1,4 @@
-"""Finds formulas, text boxes and the sheets without cells among the records of an .xls file."""
+"""Finds formulas, names, text boxes and the sheets without cells among the records of an .xls file."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -6,18 +6,24 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from xlrd.biffh import unpack_unicode
+from xlrd.biffh import unpack_unicode, unpack_unicode_update_pos
+from xlrd.book import builtin_name_from_code
 
 from citewell.ingest.formats.formula_tokens import Targets, spelled
 from citewell.ingest.formats.grid import Area, Position
-from citewell.ingest.formats.sheet import Formula, Note, Sheet, address, data_table, quoted
+from citewell.ingest.formats.sheet import Formula, Name, Note, Sheet, address, data_table, quoted
+from citewell.ingest.formats.values import UnreadableError
+
+ENCRYPTED = "it is encrypted; save a copy without the password"
 
 
 class _Record(IntEnum):
     FORMULA = 0x06
     END = 0x0A
     SHEET_LINKS = 0x17
+    NAME = 0x18
     LINKED_NAME = 0x23
+    PASSWORD = 0x2F
     CONTINUATION = 0x3C
     OBJECT = 0x5D
     SHEET = 0x85
@@ -33,6 +39,7 @@ class _Record(IntEnum):
 _WANTED = frozenset(_Record)
 _THIS_BOOK, _ADD_INS = b"\x01\x04", b"\x01\x3a"
 _POINTERS = (b"\x01", b"\x02")  # tokens that stand for the formula of another cell
+_UNKNOWN_RECORD = b"\xff\x7f"
 _COMMENT = b"\x19\x00"
 _KINDS: dict[int, Literal["chart sheet", "macro sheet"]] = {1: "macro sheet", 2: "chart sheet"}
 
@@ -44,16 +51,29 @@ class Entry(NamedTuple):
     kind: int
 
 
+class _SavedName(NamedTuple):
+    name: str
+    is_built_in: bool
+    sheet: int  # from 1; 0 for the whole workbook
+    tokens: bytes
+    size: int
+
+
 class BookRecords:
-    def __init__(self, stream: bytes, names: Sequence[str]) -> None:
+    def __init__(self, stream: bytes) -> None:
         self._stream = stream
+        self._names: dict[int, _SavedName] = {}  # by the offset of the record
         self.entries: list[Entry] = []
         self.unread: list[tuple[str, Position]] = []
         self.has_queries = False
         books: list[tuple[bytes, list[str]]] = []  # what each is, and its names
         links = b""
-        for code, data in self._records(0):
-            if code == _Record.SHEET:
+        for start, code, data in self._records(0):
+            if code == _Record.PASSWORD:
+                raise UnreadableError(ENCRYPTED)
+            if code == _Record.NAME:
+                self._names[start] = _saved_name(data)
+            elif code == _Record.SHEET:
                 offset, state, kind = struct.unpack_from("<IBB", data)
                 self.entries.append(Entry(unpack_unicode(data, 6, lenlen=1), offset, bool(state & 3), kind))
             elif code == _Record.LINKED_BOOK:
@@ -63,19 +83,34 @@ class BookRecords:
             elif code == _Record.SHEET_LINKS:
                 links = data[2 : 2 + (len(data) - 2) // 6 * 6]
             self.has_queries |= code == _Record.QUERY
-        self.targets = Targets(names, {}, {})
+        names = [saved.name for saved in self._names.values()]
+        self._targets = Targets(names, {}, {})
         for at, (book, first, last) in enumerate(struct.iter_unpack("<HHH", links)):
             what, linked_names = books[book] if book < len(books) else (b"", [])
             if what == _THIS_BOOK:
-                self.targets.sheets[at] = self._sheet_range(first, last)
-                self.targets.linked_names[at] = names
+                self._targets.sheets[at] = self._sheet_range(first, last)
+                self._targets.linked_names[at] = names
             elif what == _ADD_INS:
-                self.targets.linked_names[at] = linked_names
+                self._targets.linked_names[at] = linked_names
+
+    def without_names(self) -> bytes:
+        """For xlrd, which gives up on a workbook if it cannot evaluate one of them."""
+        stream = bytearray(self._stream)
+        for start in self._names:
+            stream[start : start + 2] = _UNKNOWN_RECORD
+        return bytes(stream)
+
+    def names(self) -> Iterator[Name]:
+        for saved in self._names.values():
+            if saved.size and not saved.name.startswith("_xlfn."):  # the others name macros and newer functions
+                formula = spelled(saved.tokens, saved.size, self._targets, (1, 1), is_relative=True)
+                sheet = self.entries[saved.sheet - 1].name if 0 < saved.sheet <= len(self.entries) else ""
+                yield Name(saved.name, formula or "", sheet, saved.is_built_in)
 
     def completed(self, entry: Entry, values: Sheet | None) -> Sheet:
         if values is None:
             return Sheet(entry.name, entry.is_hidden, _KINDS.get(entry.kind, "sheet"))
-        records = list(self._records(entry.offset))
+        records = [(code, data) for _, code, data in self._records(entry.offset)]
         for position, formula in self._formulas(records):
             if formula:
                 values.formulas[position] = formula
@@ -109,7 +144,7 @@ class BookRecords:
                 yield position, formula and formula._replace(result_area=area)
 
     def _spelled(self, form: str, counted: bytes, position: Position, is_relative: bool = False) -> Formula | None:
-        text = spelled(counted[2:], int.from_bytes(counted[:2], "little"), self.targets, position, is_relative)
+        text = spelled(counted[2:], int.from_bytes(counted[:2], "little"), self._targets, position, is_relative)
         return Formula(form.format(text)) if text else None
 
     def _sheet_range(self, first: int, last: int) -> str:
@@ -119,8 +154,8 @@ class BookRecords:
         is_plain = all(quoted(name) == name for name in names)
         return ":".join(names) if is_plain else quoted(":".join(names))
 
-    def _records(self, offset: int) -> Iterator[tuple[int, bytes]]:
-        """Those of one part, less any chart's within it."""
+    def _records(self, offset: int) -> Iterator[tuple[int, int, bytes]]:
+        """Those of one part, less any chart's within it, each with its offset and code."""
         depth = 0
         while offset + 4 <= len(self._stream):
             code, size = struct.unpack_from("<HH", self._stream, offset)
@@ -129,7 +164,14 @@ class BookRecords:
             if depth <= 0:
                 return
             if depth == 1 and code in _WANTED:
-                yield code, data
+                yield offset - size - 4, code, data
+
+
+def _saved_name(data: bytes) -> _SavedName:
+    flags, length, size, sheet = struct.unpack_from("<HxBH2xH", data)
+    name, beyond = unpack_unicode_update_pos(data, 14, known_len=length)
+    is_built_in = bool(flags & 0x20)
+    return _SavedName(builtin_name_from_code.get(name, name), is_built_in, sheet, data[beyond:], size)
 
 
 def _position(data: bytes) -> Position:

@@ -7,43 +7,54 @@ from typing import Any
 
 import olefile
 import xlrd
+from xlrd.formula import FormulaError
 
 from citewell.core.counts import counted
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.containers import CUT
-from citewell.ingest.formats.formula_tokens import spelled
 from citewell.ingest.formats.grid import Area, Cell, typed
-from citewell.ingest.formats.sheet import Name, Note, Sheet, Workbook, address
+from citewell.ingest.formats.sheet import Note, Sheet, Workbook, address
 from citewell.ingest.formats.sheet_values import Style, built_in_format, shown, truth
 from citewell.ingest.formats.values import Original, UnreadableError
 from citewell.ingest.formats.workbook_macros import Macros, read_macros
-from citewell.ingest.formats.workbook_records import BookRecords
+from citewell.ingest.formats.workbook_records import ENCRYPTED, BookRecords
 
 _PROJECT = "_VBA_PROJECT_CUR"
-_EXCEL_97 = 80
+_EXCEL_97 = b"\x09\x08\x00\x06"  # the first record's code, and its version
 _FIRST_OWN_FORMAT = 164
 _ADVICE = "save it as .xlsx or .xlsm"
 
 
 def read_xls(original: Original) -> Workbook:
     try:
-        with xlrd.open_workbook(
-            file_contents=original.data, logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
-        ) as book:
-            sheets = _sheets(book, original)
-            if book.biff_version < _EXCEL_97:
-                notice = f"it is older than Excel 97, so only its values are read; {_ADVICE}"
-                return Workbook(list(sheets.values()), [], Macros(), [notice])
-            records = BookRecords(bytes(book.mem[book.base :]), [name.name for name in book.name_obj_list])
-            all_sheets = [records.completed(entry, sheets.get(entry.name)) for entry in records.entries]
-            names = list(_names(book, records))
-    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, IndexError, AssertionError, UnicodeError) as error:
-        is_encrypted = "encrypted" in str(error)
-        raise UnreadableError("it is encrypted; save a copy without the password" if is_encrypted else CUT) from None
-    return Workbook(all_sheets, names, _macros(original.data), list(_notices(all_sheets, records)))
+        stream, macros = _contents(original.data)
+        if stream[:2] + stream[4:6] != _EXCEL_97:
+            notice = f"it is older than Excel 97, so its formulas and names are not read; {_ADVICE}"
+            return Workbook(list(_sheets(stream, original).values()), [], macros, [notice])
+        records = BookRecords(stream)
+        values = _sheets(records.without_names(), original)
+        sheets = [records.completed(entry, values.get(entry.name)) for entry in records.entries]
+    except (xlrd.XLRDError, FormulaError, OSError, struct.error, IndexError, AssertionError, UnicodeError) as error:
+        raise UnreadableError(ENCRYPTED if "encrypted" in str(error) else CUT) from None
+    return Workbook(sheets, list(records.names()), macros, list(_notices(sheets, records)))
 
 
-def _sheets(book: Any, original: Original) -> dict[str, Sheet]:
+def _contents(data: bytes) -> tuple[bytes, Macros]:
+    """The oldest workbooks are bare records, with no OLE file around them."""
+    stream, has_project = data, False
+    if data.startswith(olefile.MAGIC):
+        with olefile.OleFileIO(io.BytesIO(data)) as compound:
+            stream = compound.openstream("Workbook" if compound.exists("Workbook") else "Book").read()
+            has_project = compound.exists(_PROJECT)
+    if not stream:  # xlrd would look for a file to open
+        raise UnreadableError(CUT)
+    return stream, read_macros(data, f"{_PROJECT}/") if has_project else Macros()
+
+
+def _sheets(stream: bytes, original: Original) -> dict[str, Sheet]:
+    book = xlrd.open_workbook(
+        file_contents=stream, logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
+    )
     styles = [_style(book, style) for style in book.xf_list]
     sheets, filled = {}, 0
     for at in range(book.nsheets):
@@ -86,22 +97,6 @@ def _cell(kind: int, value: Any, style: Style, book: Any) -> Cell:
     if kind == xlrd.XL_CELL_ERROR:
         return Cell(xlrd.error_text_from_code.get(value, "#N/A"), "unknown")
     return shown(float(value), style, bool(book.datemode))
-
-
-def _names(book: Any, records: BookRecords) -> Iterator[Name]:
-    for name in book.name_obj_list:
-        if not name.macro and not name.name.startswith("_xlfn.") and name.basic_formula_len:
-            formula = spelled(name.raw_formula, name.basic_formula_len, records.targets, (1, 1), is_relative=True)
-            scope = records.entries[name.excel_sheet_index - 1].name if name.excel_sheet_index else ""
-            yield Name(name.name, formula or "", scope, bool(name.builtin))
-
-
-def _macros(data: bytes) -> Macros:
-    if not data.startswith(olefile.MAGIC):
-        return Macros()
-    with olefile.OleFileIO(io.BytesIO(data)) as compound:
-        has_project = compound.exists(_PROJECT)
-    return read_macros(data, f"{_PROJECT}/") if has_project else Macros()
 
 
 def _notices(sheets: list[Sheet], records: BookRecords) -> Iterator[str]:
