@@ -107,6 +107,11 @@ def test_a_file_full_of_unclosed_quotes_is_refused():
         read("a,b\n" + 'x","y\n' * 500)
 
 
+def test_a_table_that_padding_would_blow_up_is_refused():
+    with pytest.raises(UnreadableError, match="characters of text"):
+        read("a," * 9000 + "\n" + "x,1,2\n" * 2000)
+
+
 def test_too_many_cells_and_binary_data_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "CELLS", limits.Limit(11, "filled cells"))
     with pytest.raises(UnreadableError, match="limit of 11 filled cells"):

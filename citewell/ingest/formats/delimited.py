@@ -87,7 +87,7 @@ def _add_table(composer: Composer, block: Block, records: Sequence[Record]) -> N
     if placed := block.body or block.header_rows:
         composer.table(
             [block.header.get(column) or f"Column {column}" for column in block.columns],
-            [[row.cells[column].text if column in row.cells else "" for column in block.columns] for row in block.body],
+            block.padded_body(),
             lambda first, last: _place(records[placed[first].number], records[placed[last].number]),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from citewell.ingest.formats import limits
 from citewell.ingest.formats.grid import Area, Cell, Position, Row, columns_of, reads_as_header
 
 Merges = Mapping[Position, Area]  # by top left cell
@@ -25,6 +26,11 @@ class Block:
     @cached_property
     def columns(self) -> list[int]:
         return columns_of([*self.header_rows, *self.body])
+
+    def padded_body(self) -> list[list[str]]:
+        """Scattered cells can make a table far larger than they are, so its size is checked first."""
+        limits.CHARACTERS.require(len(" | ") * len(self.body) * len(self.columns))
+        return [[row.cells[column].text if column in row.cells else "" for column in self.columns] for row in self.body]
 
     @property
     def rows(self) -> list[Row]:

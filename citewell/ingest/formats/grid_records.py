@@ -108,6 +108,8 @@ def _score(sample: Sequence[str], separator: str) -> int:
 def _is_one_column(sample: Sequence[str]) -> bool:
     """Beneath a header of one word, "3,50" is a price and "Okafor, Ada" a name."""
     header, *rest = sample
-    if "," in header or (" " in header.strip() and not all(_DECIMAL.fullmatch(line) for line in rest if "," in line)):
+    if "," in header:
         return False
-    return all(_DECIMAL.fullmatch(line) or line.count(",") == line.count(", ") for line in rest)
+    split = [line for line in rest if "," in line]
+    are_names = " " not in header.strip() and all(line.count(",") == line.count(", ") for line in split)
+    return are_names or all(map(_DECIMAL.fullmatch, split))

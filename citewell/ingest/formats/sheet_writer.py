@@ -114,10 +114,7 @@ class SheetWriter:
             return Place(self._sheet.locate(Area(top.number, columns[0], placed[last].number, columns[-1])))
 
         header = [block.header.get(column) or f"Column {get_column_letter(column)}" for column in columns]
-        rows = [
-            [*(row.cells[column].text if column in row.cells else "" for column in columns), str(row.number)]
-            for row in block.body
-        ]
+        rows = [[*cells, str(row.number)] for cells, row in zip(block.padded_body(), block.body, strict=True)]
         self._composer.table([*header, "Sheet row"], rows, place)
 
     def _wait(self, rows: Sequence[Row]) -> None:

@@ -50,7 +50,7 @@ def read_xlsx(original: Original) -> Workbook:
         list(_names(book, sheets, shared)),
         next((read_macros(part.data()) for part in main.all_of("vbaProject")), Macros()),
         # The notice is for Word and PowerPoint, whose macros are not read.
-        [notice for notice in facts["notices"] if "macros" not in notice],
+        [notice for notice in facts["notices"] if notice != "its macros are not read"],
         queries,
         facts["attachments"],
         facts["pictures"],
