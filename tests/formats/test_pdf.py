@@ -1,9 +1,11 @@
+import ctypes
 import io
 import subprocess
 import sys
 from pathlib import Path
 
 import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 import pytest
 import reportlab
 from PIL import Image
@@ -122,6 +124,17 @@ def test_a_line_over_the_edge_is_whole_and_other_text_off_the_page_is_named():
 def test_embedded_files_are_attachments():
     converted = read(with_attachment(drawn(RULE), "exports/rates.csv", b"eur,1.08"))
     assert converted.attachments == (Attachment("rates.csv", b"eur,1.08"),) and converted.text == RULE
+
+
+def test_a_file_pinned_to_a_page_is_an_attachment():
+    with pdfium.PdfDocument(drawn(RULE)) as document:
+        pin = raw.FPDFPage_CreateAnnot(page := document[0], raw.FPDF_ANNOT_FILEATTACHMENT)
+        name = ctypes.create_string_buffer("note.txt\0".encode("utf-16-le"))
+        embedded = raw.FPDFAnnot_AddFileAttachment(pin, ctypes.cast(name, raw.FPDF_WIDESTRING))
+        pdfium.PdfAttachment(embedded, document).set_data(b"Checked.")
+        raw.FPDFPage_CloseAnnot(pin), page.close()
+        document.save(saved := io.BytesIO())
+    assert read(saved.getvalue()).attachments == (Attachment("note.txt", b"Checked."),)
 
 
 def test_pictures_are_given_once_and_only_when_wanted():

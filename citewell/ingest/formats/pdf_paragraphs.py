@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from citewell.ingest.formats.pdf_shapes import BULLETS, MARKER, TAB, Listing, Paragraph, Text, around, joined
+from citewell.ingest.formats.pdf_shapes import BULLETS, MARKER, TAB, Listing, Paragraph, Text, around, joined, runs_of
 
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?:\^\d+)?$")
 _LABEL = re.compile(r"[A-Z][\w /-]{0,30}: ")
@@ -42,14 +42,8 @@ def blocks_of(lines: Sequence[Text], is_typewritten: bool) -> Iterator[Paragraph
 def with_justified_lines_whole(phrases: Sequence[Text]) -> list[Text]:
     """Spaces that were stretched to reach the margin look like the gaps of a table, but are all alike."""
     margins = Counter(round(phrase.right) for phrase in phrases if phrase.text.count(" ") > 2)
-    runs: list[list[Text]] = []
-    for phrase in phrases:
-        if runs and _is_evenly_spaced(runs[-1], phrase):
-            runs[-1].append(phrase)
-        else:
-            runs.append([phrase])
     whole = []
-    for run in runs:
+    for run in runs_of(phrases, _is_evenly_spaced):
         is_flush = len(run) > 1 and sum(margins[round(run[-1].right) + slack] for slack in (-1, 0, 1)) > 1
         if is_flush and 2 * sum(word.text[0].islower() for word in run) >= len(run) - 1:
             line = joined(run)
@@ -78,13 +72,7 @@ class _Column:
         self._leading = min(steps[len(steps) // 5], _WIDEST_LEADING) if steps else 1.2
 
     def paragraphs(self, lines: Sequence[Text]) -> Iterator[Paragraph]:
-        held = [lines[0]]
-        for line in lines[1:]:
-            if not self._continues(held, line):
-                yield self._paragraph(held)
-                held = []
-            held.append(line)
-        yield self._paragraph(held)
+        return map(self._paragraph, runs_of(lines, self._continues))
 
     def is_near(self, above: Text, line: Text) -> bool:
         step = (line.bottom - above.bottom) / max(line.size, above.size)
@@ -126,7 +114,7 @@ class _Column:
         is_long = (
             last.width > max(_NARROWEST_WRAPPED * last.size, 0.7 * (self._right - self._left)) and TAB not in last.text
         )
-        is_open = is_long and not ends_sentence(last.text) and last.text.count(" ") > 1
+        is_open = is_long and not ends_sentence(last.text) and (" " in last.text or not last.text.isascii())
         size = max(lines, key=lambda line: len(line.text)).size
         texts = tuple(" ".join(line.text.split()) for line in lines)
         return Paragraph(texts, size, all(line.is_bold for line in lines), is_open and self._is_at_foot(last))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeVar
@@ -148,15 +148,20 @@ def joined(parts: Sequence[Text]) -> Text:
     return Text(parts[0].left, main.top, right, main.bottom, text, main.size, parts[0].order, is_bold, is_monospaced)
 
 
+def runs_of(texts: Iterable[Text], belongs: Callable[[Sequence[Text], Text], bool]) -> list[list[Text]]:
+    """Each text joins the run before it if it belongs there, and else starts a new one."""
+    runs: list[list[Text]] = []
+    for text in texts:
+        if runs and belongs(runs[-1], text):
+            runs[-1].append(text)
+        else:
+            runs.append([text])
+    return runs
+
+
 def phrases_of(words: Iterable[Text]) -> list[Text]:
     """Runs of words that were drawn one after another with only spaces between them."""
-    runs: list[list[Text]] = []
-    for word in words:
-        if runs and _follows(runs[-1], word):
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    return [joined(sorted(run, key=lambda word: word.left)) for run in runs]
+    return [joined(sorted(run, key=lambda word: word.left)) for run in runs_of(words, _follows)]
 
 
 def strips_of(boxes: Iterable[Boxed]) -> list[list[Boxed]]:
