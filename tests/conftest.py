@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from citewell import Citewell
 from citewell.cli.main import main
-from tests.support.endpoint import Endpoint
+from tests.support.endpoint import Endpoint, use_remote_embeddings
 from tests.support.repository import SHOP, Repository
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -63,6 +63,14 @@ def write(tmp_path):
 def endpoint():
     with Endpoint() as running:
         yield running
+
+
+@pytest.fixture
+def remote(home, endpoint):
+    """A home whose embeddings come from the endpoint, where they can be counted."""
+    use_remote_embeddings(home, endpoint)
+    with Citewell(home) as opened:
+        yield opened
 
 
 @dataclass

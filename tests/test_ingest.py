@@ -6,7 +6,7 @@ import pytest
 
 from citewell import Citewell, CitewellError
 from citewell.core.access import OWNER
-from tests.support.endpoint import refusal
+from tests.support.endpoint import embedded, refusal, use_remote_embeddings
 from tests.support.values import counts, names
 
 KEY = "-----BEGIN RSA PRIVATE " + "KEY-----\n" + "A" * 64
@@ -78,7 +78,7 @@ def test_secret_files_are_never_read(citewell, write, tmp_path):
 
 
 def test_a_file_that_cannot_be_read_is_named_and_stops_nothing(citewell, write):
-    folder = write({"good.md": "Good.", "was-good.md": "Kept.", "deck.pptx": b"PK"})
+    folder = write({"good.md": "Good.", "was-good.md": "Kept.", "film.mp4": b"\0\0"})
     citewell.ingest(folder, wait=False)
     write({"was-good.md": b"\x89PNG\0\0", "cut.jsonl.gz": gzip.compress(b"{}" * 99)[:20], "new.md": "New."})
     os.mkfifo(folder / "pipe.txt")
@@ -88,9 +88,7 @@ def test_a_file_that_cannot_be_read_is_named_and_stops_nothing(citewell, write):
     reasons = {Path(problem.path).name: problem.reason for problem in (*report.failed, *report.skipped)}
     expected = {"was-good.md": "binary", "cut.jsonl.gz": "gzip", "huge.txt": "20 MB", "missing": "no such file"}
     assert {Path(problem.path).name for problem in report.failed} == set(expected)
-    assert all(
-        word in reasons[name] for name, word in (expected | {"deck.pptx": ".pptx", "pipe.txt": "regular"}).items()
-    )
+    assert all(word in reasons[name] for name, word in (expected | {"film.mp4": ".mp4", "pipe.txt": "regular"}).items())
     assert (report.added, report.removed) == (1, 0)
     assert citewell.get("was-good.md").text == "Kept."
 
@@ -180,16 +178,6 @@ def test_a_restricted_folder_stays_restricted_when_renamed(citewell, write):
     assert "keeps the readers" in report.notes[0]
     assert stored(citewell, folder, "sam") == {"open.md"}
     assert len(stored(citewell, folder, "sam,hr")) == 3
-
-
-def use_remote_embeddings(home, endpoint, model="remote-a"):
-    (home / "citewell.toml").write_text(
-        f'[embeddings]\nmodel = "{model}"\nbase_url = "{endpoint.url}"\nbatch_size = 2\n'
-    )
-
-
-def embedded(endpoint):
-    return sorted(text for request in endpoint.requests["embed"] for text in request.body["input"])
 
 
 def test_repeated_text_is_stored_and_embedded_once(home, write, endpoint):

@@ -5,18 +5,21 @@ import subprocess
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from mcp import Client, StdioServerParameters
 from rank_bm25 import BM25Okapi
 
 from citewell import Citewell, CitewellError
 from citewell.core.access import EVERYONE, NOBODY, OWNER, Principal
-from citewell.core.document import Chunk, Document, Scope
+from citewell.core.document import Chunk, Document, Scope, sha256
+from citewell.ingest.files import fingerprint
 from citewell.stores.database import Database
 from citewell.stores.index import SqliteIndex
 from citewell.stores.schema import MIGRATIONS
 from citewell.stores.writer import SqliteWriter
-from tests.support.values import CITEWELL, running
+from tests.support.endpoint import embedded, use_remote_embeddings
+from tests.support.values import CITEWELL, counts, names, running
 
 
 @pytest.fixture
@@ -93,13 +96,36 @@ def test_migrations_run_in_order_once_and_all_or_nothing(database):
         Database(database.path)
 
 
-def test_a_home_of_the_first_schema_opens_whole_and_gains_lineage(home, write):
-    with closing(Database(home / "citewell.db", MIGRATIONS[:1])) as old:
-        SqliteWriter(old).put(document("a", "kept"), Scope(EVERYONE))
+@pytest.mark.parametrize("schema", [1, 2])
+def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
+    text = "Refunds are paid back to the card that was used, within five working days of the return reaching us."
+    folder = write({"a.md": text})
+    path, version = str(folder / "a.md"), sha256(text)
+    with closing(Database(home / "citewell.db", MIGRATIONS[:schema])) as old, old.write() as connection:
+        for table, row in {
+            "meta": ("embedding_model", "remote-a"),
+            "acls": (1, "local", '[["finance"]]'),
+            "roots": (str(folder), 1, "policies"),
+            "files": (path, fingerprint(folder / "a.md")),
+            "contents": (1, version, text),
+            "documents": (1, "files", path, path, version, 0, 1, "policies", f"file://{path}", "a.md", None, '["old"]', "[]", "[]", 1),
+            "bodies": (1, version, text, ""),
+            "chunks": (1, 1, 0, 1, None, "markdown", "", "line 1", "#L1", "a.md"),
+            "vectors": ("remote-a", version, np.full(64, 0.125, "<f4").tobytes()),
+        }.items():  # fmt: skip
+            connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        connection.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+    use_remote_embeddings(home, endpoint)
     with Citewell(home) as citewell:
-        assert citewell.get("a").text == "kept"
-        assert citewell.lineage()["edges"] == []
-        assert citewell.ingest(write({"b.sql": "select x from a"}), wait=False).lineage.tables == 2
+        assert citewell.get("a.md", reader="ann,finance").text == text
+        assert names(citewell.search("reimbursement", tags="old", collections="policies")) == ["a.md"]  # by its vector
+        assert names(citewell.search("refunds", reader="sam")) == []
+        assert citewell.ask("How soon are refunds paid?").status == "answered"  # so its file is not taken for changed
+        endpoint.requests.clear()
+        report = citewell.ingest(write({"copy.md": f"Confidential\n\n{text}", "b.sql": "select x from a"}))
+        assert (counts(report), report.lineage.tables) == ((2, 0, 0, 1), 2)
+        assert embedded(endpoint) == ["select x from a"]
+    assert_whole(home)
 
 
 def test_a_damaged_index_says_so(home):

@@ -5,7 +5,7 @@ from typing import Any
 
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
-from citewell.stores.families import SqliteFamilies
+from citewell.stores.savings import savings
 
 _GROUPS_LISTED = 10
 _JOBS_LISTED = 20
@@ -25,7 +25,7 @@ def status_of(workspace: Workspace, principal: Principal, all_duplicates: bool =
         **workspace.catalog.filter_values(principal).model_dump(exclude={"collections"}),
         "pending_approval": sum(collection.pending for collection in collections),
         "withdrawn": sum(collection.withdrawn for collection in collections),
-        "duplicates": SqliteFamilies(workspace.database).savings(principal, None if all_duplicates else _GROUPS_LISTED),
+        "duplicates": savings(workspace.database, principal, None if all_duplicates else _GROUPS_LISTED),
         "file_problems": workspace.catalog.file_problems(principal),
         "jobs": jobs,
         "failed_jobs": [job.model_dump() for job in failed_jobs],

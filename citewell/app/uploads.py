@@ -15,12 +15,12 @@ from citewell.app.ingesting import filing_of, new_reader, read_paths
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.core.document import Document, sha256
-from citewell.core.errors import CitewellError, StoreError, TooLargeError, UsageError
+from citewell.core.errors import CitewellError, LeftOutError, StoreError, TooLargeError, UsageError
 from citewell.core.filters import LABEL_KINDS, Names
 from citewell.core.jobs import Job, JobStatus
 from citewell.core.words import well_formed
 from citewell.ingest.file_kinds import is_lock_file, size_limit
-from citewell.ingest.formats.values import LeftOutError, UnreadableError
+from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.reading import FileReader, require_readable_kind
 from citewell.stores.writer import SqliteWriter
 

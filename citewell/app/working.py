@@ -10,10 +10,9 @@ from citewell.core.jobs import Kind
 from citewell.ingest.embedding import embed
 from citewell.ingest.enrichment import enrich
 from citewell.ingest.report import Problem, Progress
-from citewell.ingest.sketches import sketch_of
 from citewell.ingest.worker import Handler, Worker
 from citewell.stores.enrichment import SqliteEnrichment
-from citewell.stores.families import SqliteFamilies
+from citewell.stores.families import group_new_texts
 from citewell.stores.jobs import SqliteJobs
 from citewell.stores.vectors import SqliteVectors
 
@@ -23,7 +22,7 @@ _GRACE_SECONDS = 10
 def plan_jobs(workspace: Workspace, progress: Progress) -> None:
     """From what is stored, so that a run which was killed before it could queue its jobs loses none."""
     database, embeddings = workspace.database, workspace.settings.embeddings
-    SqliteFamilies(database).group(sketch_of, partial(progress, "Comparing"))
+    group_new_texts(database, partial(progress, "Comparing"))
     workspace.check()
     workspace.jobs.cover("embed", SqliteVectors(database).lacking(embeddings.model), embeddings.batch_size)
     for kind, is_wanted in _enrichments(workspace).items():

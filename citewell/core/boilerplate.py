@@ -9,22 +9,23 @@ _DATE = (
     rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d? {_MONTH},? \d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
     r"(?:(?:T|,? | at )\d\d?:\d\d(?::\d\d)? ?(?:[ap]m|z|utc)?)?"
 )
-_NAME = r"(?-i:(?:[A-Z][\w&'.-]*+,? ?){1,5})"
+_NAME = r"(?:(?!all rights|no[nt]?\b)(?-i:[A-Z])[\w&'.-]*+,? ?){1,5}"
 _BANNER = (
-    r"(?:strictly |company |highly )?(?:confidential|proprietary|private)|all rights reserved"
+    r"(?:strictly |company |highly |private (?:and|&) )?(?:confidential|proprietary)|all rights reserved"
     r"|(?:for )?internal (?:use(?: only)?|only|document)|uncontrolled (?:copy|when printed|if printed)"
     r"|(?:do not|not to) (?:distribute|forward|share|copy)(?: externally| outside (?:of )?the company)?"
     r"|not for (?:external )?distribution"
 )
 _TOOL = r"(?:the )?(?:\w+ )?(?:confluence|notion|sharepoint|google (?:docs|drive)|wiki|intranet)"
 _STAMP = (
-    r"(?:this (?:page|document) was |document )?(?:exported|printed|downloaded|copied|generated|retrieved)"
+    r"(?:this (?:page|document) was |document )?(?:exported|printed|downloaded|copied|generated|retrieved)(?=:? \w)"
     rf"(?: (?:from|by) {_TOOL})?(?: by {_NAME})?(?:(?::| on| at)? ?{_DATE})?(?: by {_NAME})?"
     rf"|last (?:updated|modified|edited)(?::| on)? {_DATE}(?: by {_NAME})?"
 )
 _PHRASE = (
-    rf"(?:copyright|©|c\))(?: ?(?:\(c\)|©))? ?(?:19|20)\d\d(?: ?[-–,] ?(?:\d{{4}}|present))*,? ?(?:by |the )?{_NAME}?"
-    rf"|{_NAME}?(?:{_BANNER})|{_STAMP}|page \d+ of \d+"
+    rf"(?:copyright|©|c\))(?: ?(?:\(c\)|©))? ?(?:19|20)\d\d(?: ?[-–,] ?(?:\d{{4}}|present))*"
+    rf",? ?(?:by |the )?(?:{_NAME})?"
+    rf"|(?:{_NAME})?(?:{_BANNER})|{_STAMP}|page \d+ of \d+"
     r"|spdx-license-identifier: [\w.+ -]+|sent from my \w+"
     r"|licensed under the [\w. -]{1,30} licen[cs]e(?:, version [\d.]+)?"
     r"|(?:this file (?:is|was) )?(?:auto-?generated|generated automatically)|do not edit(?: by hand| this file)?"
@@ -34,7 +35,7 @@ _PHRASE = (
 )
 _PHRASES = re.compile(rf"(?:{_PHRASE})(?![\w'])(?:[\s.,:;|–—·•/-]|\band\b)*", re.IGNORECASE)
 _MAY_BE_ONE = re.compile(
-    r"copyright|©|c\)|confidential|propriet|privat|privileg|reserved|internal|uncontrolled|not (?:to|for)|do not"
+    r"copyright|©|c\)|confidential|propriet|privileg|reserved|internal|uncontrolled|not (?:to|for)|do not"
     r"|exported|printed|downloaded|copied|generated|retrieved|last |page |licens|sent from|originated|intended",
     re.IGNORECASE,
 )

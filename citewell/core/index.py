@@ -1,6 +1,6 @@
 """What ingest and retrieval need from the stores."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -136,14 +136,6 @@ class DocumentWriter(Protocol):
     def remove(self, documents: Iterable[int]) -> int: ...
 
     def record_file(self, path: str, fingerprint: str | None, problems: Sequence[FileProblem]) -> None: ...
-
-
-@dataclass(frozen=True)
-class Sketch:
-    """Texts that may be copies of this one share a bucket with it."""
-
-    buckets: tuple[int, ...]
-    is_copy_of: Callable[[str], bool]
 
 
 class VectorStore(Protocol):

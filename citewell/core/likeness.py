@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import accumulate, takewhile
+from operator import eq
 
 from citewell.core.boilerplate import without_boilerplate
 from citewell.core.names import is_identifier
-from citewell.core.words import stems
+from citewell.core.words import STOP_WORDS, stems
 
 _FEWEST_WORDS = 12
 _MOST_CHANGED = 0.15  # words taken out and put in, as a share of the shorter text
+_LONG = 2000  # words, beyond which an exact comparison takes too long
 
 _TOKEN = re.compile(
     r"`[^`\n]+`|https?://\S*[\w/]|\([$€£]?\d[\d.,]*\)|(?:(?<!\w)[-−.])?\d(?:\w|[.,:/-]\w)*"
@@ -62,10 +64,12 @@ class Wording:
 
     @cached_property
     def invariants(self) -> str:
-        """What all copies share exactly: numbers, each negation with the word it negates, code and table rows."""
+        """What all copies share exactly: numbers, each negation with the words around it, code and table rows."""
         tokens = self.tokens
         numbers = [token for token in tokens if not token.isalpha() and any(map(str.isdigit, token))]
-        negations = [" ".join(tokens[i : i + 2]) for i, token in enumerate(tokens) if _NEGATION.fullmatch(token)]
+        negations = [
+            " ".join(tokens[max(0, i - 2) : i + 3]) for i, token in enumerate(tokens) if _NEGATION.fullmatch(token)
+        ]
         listings = [" ".join(match[0].split()) for match in _LISTING.finditer(self.own)]
         return "\0".join((*numbers, *negations, *listings))
 
@@ -78,55 +82,63 @@ def says_the_same(one: Wording, other: Wording) -> bool:
     """True if few words differ, and none of them is a number, identifier, name, negation or opposite."""
     if one.invariants != other.invariants or not (one.is_long_enough and other.is_long_enough):
         return False
-    taken_out, put_in = _changes(one, other)
-    if len(taken_out) + len(put_in) > max(2, _MOST_CHANGED * min(len(one.tokens), len(other.tokens))):
+    edits = _edits(one.tokens, other.tokens)
+    old, new = ([wording.tokens[i] for edit in edits for i in edit[side]] for side, wording in enumerate((one, other)))
+    if len(old) + len(new) > max(2, _MOST_CHANGED * min(len(one.tokens), len(other.tokens))):
         return False
-    old, new = {one.tokens[i] for i in taken_out}, {other.tokens[i] for i in put_in}
     # "gross is 5, net is 6" keeps its words and numbers when two of the words change places.
-    is_reordered = bool(stems(" ".join(old & new)))
-    is_negated = any(a != b and (a.endswith(b) or b.endswith(a)) and abs(len(a) - len(b)) > 1 for a in old for b in new)
-    return not (
-        is_reordered
-        or is_negated
-        or any(_tells(one, position) for position in taken_out)
-        or any(_tells(other, position) for position in put_in)
+    is_reordered = bool(stems(" ".join(set(old) & set(new))))
+    is_negated = any((a.endswith(b) or b.endswith(a)) and abs(len(a) - len(b)) > 1 for a in old for b in new)
+    return not (is_reordered or is_negated) and not any(
+        # A line that only one has, at its start or end, may hold names: it is a letterhead or a signature.
+        _tells(wording, position, names_too=bool(theirs) or not _is_at_an_edge(wording, own))
+        for taken_out, put_in in edits
+        for wording, own, theirs in ((one, taken_out, put_in), (other, put_in, taken_out))
+        for position in own
     )
 
 
-def differ_on(asked: set[str], one: Wording, other: Wording) -> bool:
-    """Whether two copies are worded differently just where the question, given by its stems, looks."""
-    taken_out, put_in = _changes(one, other)
-    old, new = (stems(" ".join(w.tokens[i] for i in places)) for w, places in ((one, taken_out), (other, put_in)))
-    changed = {word for word in old ^ new if not any(_is_respelt(word, rival) for rival in old ^ new)}
-    return any(
-        changed & words and (changed & asked or 2 * len(asked & words) >= len(asked))
-        for words in map(stems, _SENTENCE_END.split(f"{one.own}\n\n{other.own}") if changed else ())
-    )
+def adds_to(asked: set[str], shown: Wording, copy: Wording) -> bool:
+    """Whether a copy is worded differently just where the question, given by its stems, looks."""
+    edits = _edits(shown.tokens, copy.tokens)
+    old, new = (stems(" ".join(w.tokens[i] for edit in edits for i in edit[n])) for n, w in enumerate((shown, copy)))
+    if not (changed := {word for word in old ^ new if not any(_is_respelt(word, rival) for rival in old ^ new)}):
+        return False
+    known = " ".join(shown.tokens)
+    sentences = (" ".join(Wording(sentence).tokens) for sentence in _SENTENCE_END.split(copy.own))
+    reworded = (stems(sentence) for sentence in sentences if sentence not in known)
+    return any(changed & words & asked or 2 * len(words & asked) >= len(asked) for words in reworded)
 
 
-def _changes(one: Wording, other: Wording) -> tuple[list[int], list[int]]:
-    edits = [] if one.tokens == other.tokens else list(_edits(one.tokens, other.tokens))
-    return [i for old, _ in edits for i in old], [i for _, new in edits for i in new]
+def _edits(one: list[str], other: list[str]) -> list[tuple[range, range]]:
+    """The positions of the words that are taken out and put in, edit by edit."""
+    same = len(list(takewhile(bool, map(eq, one, other))))
+    same_end = len(list(takewhile(bool, map(eq, reversed(one[same:]), reversed(other[same:])))))
+    one, other = one[same : len(one) - same_end], other[same : len(other) - same_end]
+    steps = SequenceMatcher(None, one, other, autojunk=len(one) > _LONG).get_opcodes()
+    return [(range(same + a, same + b), range(same + c, same + d)) for kind, a, b, c, d in steps if kind != "equal"]
 
 
-def _edits(one: list[str], other: list[str]) -> Iterator[tuple[range, range]]:
-    for kind, a, b, c, d in SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
-        if kind != "equal":
-            yield range(a, b), range(c, d)
+def _is_at_an_edge(wording: Wording, positions: range) -> bool:
+    """Whether these are the words of the text's first or last lines."""
+    if positions.start and positions.stop < len(wording.tokens):
+        return False
+    counts = accumulate(len(_TOKEN.findall(line)) for line in wording.own.split("\n"))
+    return (positions.start or positions.stop) in counts
 
 
-def _tells(wording: Wording, position: int) -> bool:
+def _tells(wording: Wording, position: int, names_too: bool) -> bool:
     token, written = wording.tokens[position], wording.written[position]
-    if not stems(token) and token.isalpha() and token not in _TELLING and len(token) > 1:
-        return False  # "the", "please": wherever it stands
+    if _NEGATION.fullmatch(token) or token.removesuffix("s") in _TELLING or _TELLING.intersection(token.split("-")):
+        return True
+    if token in STOP_WORDS and (len(token) > 1 or token in "ai"):
+        return False
     return bool(
         # In other scripts and languages, no list here knows the negations.
         not (token.isascii() and token.replace("-", "").replace("'", "").isalpha())
-        or (written != token and written != "I")
-        or (len(token) == 1 and token not in "ai")
+        or (names_too and written != token)
+        or len(token) == 1
         or is_identifier(written)
-        or token.removesuffix("s") in _TELLING
-        or _TELLING.intersection(token.split("-"))
         or _NEGATED.fullmatch(token)
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from citewell.core.document import Document, sha256
-from citewell.core.errors import CitewellError
+from citewell.core.errors import CitewellError, LeftOutError
 from citewell.core.filters import LABEL_KINDS, names_in
 from citewell.core.index import FileProblem
 from citewell.core.names import is_identifier, is_web_address
@@ -14,7 +14,7 @@ from citewell.core.words import well_formed
 from citewell.ingest.describe import facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.values import Attachment, Converted, LeftOutError
+from citewell.ingest.formats.values import Attachment, Converted
 from citewell.ingest.records import SOURCE
 from citewell.ingest.text_files import modified_on
 

@@ -21,21 +21,22 @@ _ENDINGS = {
 _LANGUAGES = {f".{ending}": language for language, endings in _ENDINGS.items() for ending in endings.split()}
 _BY_NAME = {"makefile": "code", "dockerfile": "code", "justfile": "code", "jenkinsfile": "code"}
 
+WORKBOOK, JSON, ARCHIVE = "sheets.workbook", "json_data.json_file", "atlassian.archive"
 # By module of `formats`: the endings it converts, and the most MB that one file may have.
 _FORMATS = {
-    "pdf": ("pdf", 200),
-    "word": ("docx docm dotx", 200),
-    "slides": ("pptx pptm ppsx potx", 200),
-    "workbook": ("xlsx xlsm xltx xltm xlam xls", 200),
-    "eml": ("eml mht mhtml doc", 200),
-    "msg": ("msg", 200),
-    "archive": ("zip", 200),
+    "pdf.pdf": ("pdf", 200),
+    "office.word": ("docx docm dotx", 200),
+    "office.slides": ("pptx pptm ppsx potx", 200),
+    WORKBOOK: ("xlsx xlsm xltx xltm xlam xls", 200),
+    "mail.eml": ("eml mht mhtml doc", 200),
+    "mail.msg": ("msg", 200),
+    ARCHIVE: ("zip", 200),
     "notebook": ("ipynb", 200),
-    "xml": ("xml csf storage", 200),
-    "json_file": ("json", 100),
-    "delimited": ("csv tsv", 100),
-    "html": ("html htm xhtml", 50),
-    "vba": ("bas cls frm vba", 20),
+    "web.xml": ("xml csf storage", 200),
+    JSON: ("json", 100),
+    "sheets.delimited": ("csv tsv", 100),
+    "web.html": ("html htm xhtml", 50),
+    "sheets.vba": ("bas cls frm vba", 20),
 }
 _CONVERTERS = {f".{ending}": module for module, (endings, _) in _FORMATS.items() for ending in endings.split()}
 TEXT_BYTES = 20 * MEGABYTE

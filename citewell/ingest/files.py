@@ -5,9 +5,8 @@ import stat
 import zlib
 from pathlib import Path
 
-from citewell.core.errors import CitewellError, TooLargeError
+from citewell.core.errors import CitewellError, LeftOutError, TooLargeError
 from citewell.ingest.file_kinds import is_secret_file
-from citewell.ingest.formats.values import LeftOutError
 
 
 def fingerprint(path: Path) -> str:

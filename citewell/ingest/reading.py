@@ -11,14 +11,14 @@ from typing import Self
 
 from citewell.core.decoding import decode
 from citewell.core.document import Document, sha256
-from citewell.core.errors import TooLargeError
+from citewell.core.errors import LeftOutError, TooLargeError
 from citewell.core.index import FileProblem
 from citewell.ingest.converted_files import Unpacking
-from citewell.ingest.file_kinds import converter_of, is_secret_file, language_of, size_limit
+from citewell.ingest.file_kinds import ARCHIVE, converter_of, is_secret_file, language_of, size_limit
 from citewell.ingest.files import bytes_of
-from citewell.ingest.formats import ocr
 from citewell.ingest.formats.containers import require_as_named
-from citewell.ingest.formats.values import Converted, LeftOutError, Original
+from citewell.ingest.formats.pdf import ocr
+from citewell.ingest.formats.values import Converted, Original
 from citewell.ingest.parser_process import ParserProcess, Request
 from citewell.ingest.text_files import read_text_file, split_text
 from citewell.settings import IngestSettings
@@ -77,7 +77,7 @@ class FileReader:
         try:
             data = bytes_of(path, size_limit(path))
         except TooLargeError as error:
-            raise LeftOutError(str(error)) if converter_of(path) == "archive" else error from None
+            raise LeftOutError(str(error)) if converter_of(path) == ARCHIVE else error from None
         key = (path.name, hashlib.sha256(data).digest())
         if self._last is None or self._last[0] != key:
             self._last = (key, self._converted(path.name, data))
@@ -95,8 +95,12 @@ class FileReader:
 
     def _converted(self, name: str, data: bytes) -> Sequence[Converted]:
         settings = self._settings
-        by_docling = settings.converter == "docling" and name.lower().endswith(_DOCLING_READS)
-        module = f"citewell.ingest.formats.{'docling_converter' if by_docling else converter_of(PurePath(name))}"
+        module = _module_for(PurePath(name), settings)
         return self._parser.convert(
             Request(module, name, data, settings.ocr_languages, self._wants_pictures, settings.timeout_seconds)
         )
+
+
+def _module_for(path: PurePath, settings: IngestSettings) -> str:
+    by_docling = settings.converter == "docling" and path.suffix.lower() in _DOCLING_READS
+    return f"citewell.ingest.formats.{'docling_converter' if by_docling else converter_of(path)}"

@@ -9,12 +9,12 @@ from typing import Any, Protocol
 
 from citewell.core.access import EVERYONE
 from citewell.core.document import Document, Scope
-from citewell.core.errors import CitewellError, StoreError, one_line
+from citewell.core.errors import CitewellError, LeftOutError, StoreError, one_line
 from citewell.core.index import DocumentWriter, FileProblem, FileState
 from citewell.core.words import well_formed
-from citewell.ingest.file_kinds import converter_of, is_lock_file, language_of
+from citewell.ingest.file_kinds import JSON, WORKBOOK, converter_of, is_lock_file, language_of
 from citewell.ingest.files import across_renames, bytes_of, fingerprint, require_safe_file
-from citewell.ingest.formats.values import LeftOutError, UnreadableError
+from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.reading import FileReader, require_readable_kind
 from citewell.ingest.report import IngestReport, Problem, Progress
 from citewell.ingest.scan import Found, reason_for, scan
@@ -135,9 +135,9 @@ class FileSync:
 
     def _offer_and_read(self, path: Path, current: str, read_as: str, state: FileState, is_named: bool) -> None:
         converter = converter_of(path)
-        content = (lambda _: self._reader.macros(path)) if converter == "workbook" else partial(bytes_of, path)
+        content = (lambda _: self._reader.macros(path)) if converter == WORKBOOK else partial(bytes_of, path)
         offer = partial(self._other.offer, path, current, content)
-        if converter == "json_file" or not (converter or language_of(path)):
+        if converter == JSON or not (converter or language_of(path)):
             if offer():  # a dbt manifest or run events, which nobody reads as a document
                 if state != FileState(read_as, {}, ()):
                     self._report.removed += self._writer.remove(state.documents.values())
@@ -147,7 +147,7 @@ class FileSync:
         try:
             self._read(path, read_as, state, is_named)
         except CitewellError as error:
-            if converter != "workbook" and not isinstance(error, StoreError):
+            if converter != WORKBOOK and not isinstance(error, StoreError):
                 offer()  # SQL that cannot be read still counts in lineage, as unresolved
             raise
         offer()  # after the passages, which say whether the file waits for approval

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.document import Document, sha256
-from citewell.core.errors import CitewellError
+from citewell.core.errors import CitewellError, LeftOutError
 from citewell.core.names import is_identifier
 from citewell.core.words import well_formed
 from citewell.ingest.code import split_code
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
 from citewell.ingest.file_kinds import TEXT_BYTES, holds_private_key
-from citewell.ingest.formats.values import LeftOutError
 from citewell.ingest.markdown import MarkdownPage, read_markdown
 from citewell.ingest.records import SOURCE, holds_records, read_records
 from citewell.ingest.spans import Lines

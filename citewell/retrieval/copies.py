@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from citewell.core.document import OUTDATED
 from citewell.core.index import Passage
-from citewell.core.likeness import Wording, differ_on
+from citewell.core.likeness import Wording, adds_to
 from citewell.core.words import stems
 
 
@@ -28,7 +28,7 @@ class Copies:
     def _standing_for(self, passage: Passage) -> Passage:
         own, family = Wording(passage.evidence.text), self._standing[passage.family]
         for wording, other in family:
-            if other.body == passage.body or not differ_on(self._asked, wording, own):
+            if other.body == passage.body or not adds_to(self._asked, wording, own):
                 return other
         family.append((own, passage))
         return passage

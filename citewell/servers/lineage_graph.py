@@ -57,8 +57,8 @@ def lineage_graph_server(
     @server.tool(
         annotations=READ_ONLY,
         description=(
-            "List what a table or column is built from and all that depends on it, with owners and dashboards, "
-            "today or on a past date. Do not use it for why something changed."
+            "List what a table or column is built from and all that depends on it, with owners, dashboards and "
+            "workbooks, today or on a past date. Do not use it for why something changed."
         ),
     )
     async def query_lineage(

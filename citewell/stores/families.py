@@ -1,106 +1,127 @@
-"""Families of near-copies: grouping new texts, and what that has saved."""
+"""Groups new texts into families of near-copies, which share one vector and one place in a result."""
 
 import json
 import sqlite3
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
-from citewell.core.access import Principal
 from citewell.core.document import PROSE_LANGUAGES
-from citewell.core.index import Sketch
-from citewell.stores.database import READABLE, SERVED, Database, advance, readable
+from citewell.core.likeness import Wording, says_the_same
+from citewell.core.sketches import Sketch, most_alike
+from citewell.stores.database import Database, advance
 
 _AT_ONCE = 200
 _MOST_CANDIDATES = 10
-_PLACES_LISTED = 20
+_MOST_TWINS_TRIED = 3
+_MOST_CHUNKS_ALIGNED = 100
+_IN = "IN (SELECT value FROM json_each(?))"
+# A text that already has a vector keeps it.
+_JOIN = (
+    "UPDATE bodies SET family = :family, vector_key = CASE WHEN vector_key IS NULL OR EXISTS (SELECT 1 FROM vectors "
+    "WHERE model = (SELECT value FROM meta WHERE key = 'embedding_model') AND hash = vector_key) "
+    "THEN vector_key ELSE :family END WHERE "
+)
 
 
-class SqliteFamilies:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def group(self, sketch_of: Callable[[str, bool], Sketch], progress: Callable[[int, int], None]) -> None:
-        """Gives a family to each text that has none. `sketch_of` is told whether the text is prose."""
-        with self._database.read() as connection:
-            new = [row["id"] for row in connection.execute("SELECT id FROM bodies WHERE family IS NULL ORDER BY id")]
-        for start in range(0, len(new), _AT_ONCE):
-            progress(start, len(new))
-            with self._database.read() as connection:
-                rows = connection.execute(
-                    "SELECT id, text, vector_key, (SELECT language FROM chunks WHERE body = bodies.id) AS language "
-                    "FROM bodies WHERE id IN (SELECT value FROM json_each(?))",
-                    (json.dumps(new[start : start + _AT_ONCE]),),
-                ).fetchall()
-            sketches = {
-                row["id"]: sketch_of(row["text"], row["language"] in PROSE_LANGUAGES) if row["vector_key"] else None
-                for row in rows
-            }
-            with self._database.write() as connection:
-                for body, sketch in sketches.items():
-                    _join_or_found(connection, body, sketch)
-                advance(connection, "generation")
-        if new:
-            progress(len(new), len(new))
-
-    def savings(self, principal: Principal, most_groups: int | None) -> dict[str, Any]:
-        """Among what the principal may read. A group is a set of documents that share passages."""
-        with self._database.read() as connection:
+def group_new_texts(database: Database, progress: Callable[[int, int], None]) -> None:
+    with database.read() as connection:
+        new = [row["id"] for row in connection.execute("SELECT id FROM bodies WHERE family IS NULL ORDER BY id")]
+    founded: dict[str, Sequence[int]] = {}  # families of prose, with their anchors
+    for start in range(0, len(new), _AT_ONCE):
+        progress(start, len(new))
+        with database.read() as connection:
             rows = connection.execute(
-                "SELECT * FROM (SELECT coalesce(b.family, b.hash) AS family, b.id AS body, b.vector_key, "
-                "length(CAST(b.text AS BLOB)) AS size, d.native_id, d.origin, c.locator, "
-                "count(*) OVER (PARTITION BY coalesce(b.family, b.hash)) AS copies "
-                "FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b ON b.id = c.body "
-                f"WHERE {READABLE} AND {SERVED} ORDER BY d.origin, d.id, c.ordinal) WHERE copies > 1",
-                readable(connection, principal),
+                "SELECT hash, text, vector_key, (SELECT language FROM chunks WHERE body = bodies.id) AS language "
+                f"FROM bodies WHERE id {_IN}",
+                (json.dumps(new[start : start + _AT_ONCE]),),
             ).fetchall()
-        families = defaultdict(list)
-        for row in rows:
-            families[row["family"]].append(row)
-        shared = defaultdict(list)
-        for copies in families.values():
-            shared[tuple(sorted({(copy["origin"], copy["native_id"]) for copy in copies}))].append(copies)
-        sizes = {row["body"]: row["size"] for row in rows}
-        embedded = [row["vector_key"] for row in rows if row["vector_key"]]
-        groups = sorted(shared.values(), key=lambda group: -sum(copy["size"] for c in group for copy in c[1:]))
-        return {
-            "copies": len(rows) - len(families),
-            "near_copies": len(sizes) - len(families),
-            "embeddings_saved": len(embedded) - len(set(embedded)),
-            "bytes_saved": sum(row["size"] for row in rows) - sum(sizes.values()),
-            "group_count": len(groups),
-            "groups": [_described(group, most_groups and _PLACES_LISTED) for group in groups[:most_groups]],
+        sketches = {
+            row["hash"]: Sketch(row["text"], row["language"] in PROSE_LANGUAGES) if row["vector_key"] else None
+            for row in rows
         }
+        with database.write() as connection:
+            for text_hash, sketch in sketches.items():
+                if _join_or_found(connection, text_hash, sketch) and sketch and sketch.anchors:
+                    founded[text_hash] = sketch.anchors
+            advance(connection, "generation")
+    if new:
+        _join_those_cut_elsewhere(database, founded)
+        progress(len(new), len(new))
 
 
-def _join_or_found(connection: sqlite3.Connection, body: int, sketch: Sketch | None) -> None:
-    own = connection.execute("SELECT hash FROM bodies WHERE id = ? AND family IS NULL", (body,)).fetchone()
-    if own is None:  # another process has grouped or deleted it
-        return
-    buckets = sketch.buckets if sketch else ()
-    candidates = connection.execute(
-        "SELECT family, (SELECT text FROM bodies b WHERE b.family = buckets.family ORDER BY b.id) AS text "
-        "FROM buckets WHERE bucket IN (SELECT value FROM json_each(?)) GROUP BY family ORDER BY count(*) DESC LIMIT ?",
-        (json.dumps(buckets), _MOST_CANDIDATES),
-    ).fetchall()
-    family = next((row["family"] for row in candidates if sketch and sketch.is_copy_of(row["text"])), None)
-    if family is None:
-        connection.executemany("INSERT OR IGNORE INTO buckets VALUES (?, ?)", [(b, own["hash"]) for b in buckets])
-    # A text that already has a vector keeps it.
-    connection.execute(
-        "UPDATE bodies SET family = :family, vector_key = CASE WHEN vector_key IS NULL OR EXISTS (SELECT 1 FROM "
-        "vectors WHERE model = (SELECT value FROM meta WHERE key = 'embedding_model') AND hash = vector_key) "
-        "THEN vector_key ELSE :family END WHERE id = :body",
-        {"family": family or own["hash"], "body": body},
+def _join_or_found(connection: sqlite3.Connection, text_hash: str, sketch: Sketch | None) -> bool:
+    """True if it founds a family."""
+    if not connection.execute("SELECT 1 FROM bodies WHERE hash = ? AND family IS NULL", (text_hash,)).fetchone():
+        return False  # another process has grouped or deleted it
+    family = None
+    if sketch:
+        candidates = connection.execute(
+            "SELECT family, (SELECT text FROM bodies b WHERE b.family = buckets.family ORDER BY b.id) AS text "
+            f"FROM buckets WHERE bucket {_IN} GROUP BY family ORDER BY count(*) DESC LIMIT ?",
+            (json.dumps(sketch.buckets), _MOST_CANDIDATES),
+        ).fetchall()
+        family = next((row["family"] for row in candidates if sketch.is_copy_of(row["text"])), None)
+        buckets = () if family else (*sketch.buckets, *sketch.anchors)
+        connection.executemany("INSERT OR IGNORE INTO buckets VALUES (?, ?)", [(b, text_hash) for b in buckets])
+    connection.execute(f"{_JOIN} hash = :hash", {"family": family or text_hash, "hash": text_hash})
+    return family is None
+
+
+def _join_those_cut_elsewhere(database: Database, founded: Mapping[str, Sequence[int]]) -> None:
+    """A few letters more can move a cut, so that a copy's chunks match none of the original's. Whole, they do."""
+    with database.read() as connection:
+        query = f"SELECT DISTINCT document FROM chunks c JOIN bodies b ON b.id = c.body WHERE b.hash {_IN} ORDER BY 1"
+        documents = [row["document"] for row in connection.execute(query, (json.dumps(list(founded)),))]
+    unsettled = set(documents)
+    for document in documents:
+        with database.read() as connection:
+            moves = _counterparts(connection, document, founded, unsettled)
+        unsettled.remove(document)
+        for old, new in moves.items():
+            with database.write() as connection:
+                connection.execute(f"{_JOIN} family = :old", {"family": new, "old": old})
+                connection.execute("DELETE FROM buckets WHERE family = ?", (old,))
+                advance(connection, "generation")
+
+
+def _counterparts(
+    connection: sqlite3.Connection, document: int, founded: Mapping[str, Sequence[int]], unsettled: set[int]
+) -> dict[str, str]:
+    """For each family that the document has founded, the one in the same place of a document that it is a copy of."""
+    if len(own := _chunks(connection, document)) > _MOST_CHUNKS_ALIGNED:
+        return {}
+    families = [chunk["family"] for chunk in own]
+    anchors = [anchor for family in families for anchor in founded.get(family, ())]
+    query = f"SELECT family FROM buckets WHERE bucket {_IN} LIMIT {_MOST_CHUNKS_ALIGNED * 4}"
+    families += [row["family"] for row in connection.execute(query, (json.dumps(anchors),))]
+    rows = connection.execute(
+        f"SELECT document FROM (SELECT c.document FROM bodies b JOIN chunks c ON c.body = b.id WHERE b.family {_IN} "
+        f"LIMIT {_MOST_CHUNKS_ALIGNED * 10}) GROUP BY 1 ORDER BY count(*) DESC",
+        (json.dumps(families),),
     )
+    twins = [row["document"] for row in rows if row["document"] not in unsettled][:_MOST_TWINS_TRIED]
+    wording = _wording(connection, document) if twins else None
+    for twin in twins:
+        if wording and says_the_same(wording, _wording(connection, twin)):
+            theirs = _chunks(connection, twin)
+            their_families, texts = [chunk["family"] for chunk in theirs], [chunk["text"] for chunk in theirs]
+            return {
+                family: their_families[position]
+                for family, text in own
+                if family in founded and family not in their_families
+                if (position := most_alike(text, texts)) is not None
+            }
+    return {}
 
 
-def _described(group: list[list[sqlite3.Row]], most_places: int | None) -> dict[str, Any]:
-    """Where the first of the shared passages stands in each document."""
-    places = [{"document_id": c["native_id"], "path": c["origin"], "locator": c["locator"]} for c in group[0]]
-    return {
-        "passages": len(group),
-        "is_exact": all(len({copy["body"] for copy in copies}) == 1 for copies in group),
-        "place_count": len(places),
-        "places": places[:most_places],
-    }
+def _chunks(connection: sqlite3.Connection, document: int) -> list[sqlite3.Row]:
+    return connection.execute(
+        "SELECT b.family, b.text FROM chunks c JOIN bodies b ON b.id = c.body "
+        "WHERE c.document = ? AND b.family IS NOT NULL AND b.vector_key IS NOT NULL LIMIT ?",
+        (document, _MOST_CHUNKS_ALIGNED + 1),
+    ).fetchall()
+
+
+def _wording(connection: sqlite3.Connection, document: int) -> Wording:
+    query = "SELECT t.text FROM documents d JOIN contents t ON t.id = d.content WHERE d.id = ? AND length(t.text) < ?"
+    row = connection.execute(query, (document, 1500 * _MOST_CHUNKS_ALIGNED)).fetchone()
+    return Wording(row["text"] if row else "")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from citewell.ingest.formats import json_file
-from citewell.ingest.formats.adf import to_markdown
+from citewell.ingest.formats.atlassian.adf import to_markdown
+from citewell.ingest.formats.json_data import json_file
 from citewell.ingest.formats.values import Original, UnreadableError
 from tests.support.atlassian_files import adf, node
 

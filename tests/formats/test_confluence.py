@@ -2,9 +2,12 @@ import json
 
 import pytest
 
-from citewell.ingest.formats import archive, html, json_file, xml
-from citewell.ingest.formats.confluence import storage_to_markdown
-from citewell.ingest.formats.values import Attachment, LeftOutError, Original, UnreadableError
+from citewell.core.errors import LeftOutError
+from citewell.ingest.formats.atlassian import archive
+from citewell.ingest.formats.atlassian.confluence import storage_to_markdown
+from citewell.ingest.formats.json_data import json_file
+from citewell.ingest.formats.values import Attachment, Original, UnreadableError
+from citewell.ingest.formats.web import html, xml
 from tests.support.atlassian_files import SITE, adf, entities, exported_page, macro, zipped
 
 

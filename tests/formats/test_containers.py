@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
+from citewell.core.errors import LeftOutError
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.containers import open_zip, require_as_named
-from citewell.ingest.formats.values import LeftOutError, Original, UnreadableError
+from citewell.ingest.formats.values import Original, UnreadableError
 from tests.support.mail_files import PLAIN, mail, outlook_file
 from tests.support.office_files import compound_file, rewritten, saved, slides_file, word_file, zipped
 

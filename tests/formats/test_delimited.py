@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.ingest.formats import delimited, limits
+from citewell.ingest.formats import limits
+from citewell.ingest.formats.sheets import delimited
 from citewell.ingest.formats.values import Original, UnreadableError
 
 STOCK = [["sku", "name", "price", "active"], ["A1", "Café, dark", "3,50", "FALSE"], ["B2", "Assam", "0", "TRUE"]]

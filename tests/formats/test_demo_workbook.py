@@ -5,7 +5,7 @@ import pytest
 
 import citewell
 from citewell.app.demo_workbook import write_workbook
-from citewell.ingest.formats import vba, workbook
+from citewell.ingest.formats.sheets import vba, workbook
 from citewell.ingest.formats.values import Original
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.ingest.formats import html
-from citewell.ingest.formats.html import to_markdown
-from citewell.ingest.formats.html_tree import parse
 from citewell.ingest.formats.values import Original, UnreadableError
+from citewell.ingest.formats.web import html
+from citewell.ingest.formats.web.html import to_markdown
+from citewell.ingest.formats.web.html_tree import parse
 
 
 def read(markup):

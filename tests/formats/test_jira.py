@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from citewell.ingest.formats import jira_csv, json_file
-from citewell.ingest.formats.jira_dates import iso_date
-from citewell.ingest.formats.jira_wiki import wiki_to_markdown
+from citewell.ingest.formats.atlassian import jira_csv
+from citewell.ingest.formats.atlassian.jira_dates import iso_date
+from citewell.ingest.formats.atlassian.jira_wiki import wiki_to_markdown
+from citewell.ingest.formats.json_data import json_file
 from citewell.ingest.formats.values import Original
 from tests.support.atlassian_files import SITE, adf, comment, jira_issue, user
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.ingest.formats import json_file
+from citewell.ingest.formats.json_data import json_file
 from citewell.ingest.formats.values import Original, UnreadableError
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.ingest.formats import eml, msg
+from citewell.ingest.formats.mail import eml, msg
 from citewell.ingest.formats.values import Original, UnreadableError
 from tests.support.mail_files import (
     CODE_PAGE,

@@ -14,8 +14,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
-from citewell.ingest.formats import limits, ocr, pdf_scans
-from citewell.ingest.formats.pdf import convert
+from citewell.ingest.formats import limits
+from citewell.ingest.formats.pdf import ocr, pdf_scans
+from citewell.ingest.formats.pdf.pdf import convert
 from citewell.ingest.formats.values import Attachment, Original, UnreadableError
 from tests.support.pdf_files import (
     drawn,
@@ -262,5 +263,5 @@ def test_without_tesseract_an_unreadable_file_is_empty_and_says_why(no_tesseract
 
 
 def test_asking_for_ocr_loads_no_library():
-    script = "import sys, citewell.ingest.formats.ocr; print({'pypdfium2', 'PIL', 'numpy'} & set(sys.modules))"
+    script = "import sys, citewell.ingest.formats.pdf.ocr; print({'pypdfium2', 'PIL', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

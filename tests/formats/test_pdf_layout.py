@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import BalancedColumns, PageBreak, Paragraph
 
-from citewell.ingest.formats.pdf import convert
-from citewell.ingest.formats.pdf_hyphens import Joiner
+from citewell.ingest.formats.pdf.hyphens import Joiner
+from citewell.ingest.formats.pdf.pdf import convert
 from citewell.ingest.formats.values import Original
 from tests.support.pdf_files import BODY, HEIGHT, WIDTH, drawn, flowed, table, wrapped, write
 

@@ -11,7 +11,7 @@ from pptx.util import Cm
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.containers import require_as_named
-from citewell.ingest.formats.slides import convert
+from citewell.ingest.formats.office.slides import convert
 from citewell.ingest.formats.values import Original, UnreadableError
 from tests.support.office_files import RELATIONSHIPS, add_part, deck, locators_of, png, rewritten, saved, slides_file
 

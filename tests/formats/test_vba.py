@@ -7,9 +7,10 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.ingest.formats import vba, workbook
+from citewell.core.errors import LeftOutError
 from citewell.ingest.formats.containers import require_as_named
-from citewell.ingest.formats.values import LeftOutError, Original
+from citewell.ingest.formats.sheets import vba, workbook
+from citewell.ingest.formats.values import Original
 from tests.support.workbook_files import compound_file, macro_workbook, vba_streams, with_parts
 
 MODULE = """Option Explicit
@@ -94,7 +95,7 @@ def test_a_module_without_source_is_named_and_the_others_are_read():
 def test_reading_a_project_prints_and_writes_nothing(tmp_path):
     streams = vba_streams({"Empty": "", "Pricing": MODULE})
     streams["VBA"]["Empty"] = b""  # which olevba warns of
-    script = "import sys; from citewell.ingest.formats.workbook_macros import read_macros; assert read_macros(sys.stdin.buffer.read()).sources"
+    script = "import sys; from citewell.ingest.formats.sheets.workbook_macros import read_macros; assert read_macros(sys.stdin.buffer.read()).sources"
     ran = subprocess.run(
         [sys.executable, "-c", script],
         input=compound_file(streams),

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from citewell.ingest.formats.containers import require_as_named
+from citewell.ingest.formats.office.word import convert
 from citewell.ingest.formats.values import Original, UnreadableError
-from citewell.ingest.formats.word import convert
 from tests.support.office_files import (
     RELATIONSHIPS,
     WORD_NAMESPACES,

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.sheet import area_at
+from citewell.ingest.formats.sheets.sheet import area_at
+from citewell.ingest.formats.sheets.workbook import convert
 from citewell.ingest.formats.values import Original, UnreadableError
-from citewell.ingest.formats.workbook import convert
 from tests.support.workbook_files import built_workbook, with_parts, workbook, write_rows
 
 SHEET, LINKS = "xl/worksheets/sheet1.xml", "xl/_rels/workbook.xml.rels"

@@ -8,10 +8,10 @@ import pytest
 import xlwt
 from openpyxl.formula.translate import Translator
 
-from citewell.ingest.formats.formula_text import Pattern, as_shown
-from citewell.ingest.formats.formula_tokens import Targets, spelled
+from citewell.ingest.formats.sheets.formula_text import Pattern, as_shown
+from citewell.ingest.formats.sheets.formula_tokens import Targets, spelled
+from citewell.ingest.formats.sheets.workbook import convert
 from citewell.ingest.formats.values import Original, UnreadableError
-from citewell.ingest.formats.workbook import convert
 from tests.support.workbook_files import built_workbook, compound_file, with_parts, workbook, write_rows
 
 SHEET = "xl/worksheets/sheet1.xml"

@@ -33,7 +33,14 @@ class Request:
         if "input" in self.body:
             return "embed"
         system = self.body["messages"][0]["content"]
-        signs = {'"searches"': "plan", '"citations"': "write", '"verdicts"': "review", '"query"': "rewrite"}
+        signs = {
+            '"entities"': "entities",
+            '"description":{': "describe",
+            '"searches"': "plan",
+            '"citations"': "write",
+            '"verdicts"': "review",
+            '"query"': "rewrite",
+        }
         return next(role for sign, role in signs.items() if sign in system)
 
     def label_of(self, text):
@@ -118,3 +125,13 @@ class Endpoint:
         self.closing.set()
         self._server.shutdown()
         self._server.server_close()
+
+
+def use_remote_embeddings(home, endpoint, model="remote-a", more=""):
+    (home / "citewell.toml").write_text(
+        f'[embeddings]\nmodel = "{model}"\nbase_url = "{endpoint.url}"\nbatch_size = 2\n{more}'
+    )
+
+
+def embedded(endpoint):
+    return sorted(text for request in endpoint.requests["embed"] for text in request.body["input"])

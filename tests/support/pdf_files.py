@@ -10,7 +10,7 @@ from reportlab.lib.utils import ImageReader, simpleSplit
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from citewell.ingest.formats import ocr
+from citewell.ingest.formats.pdf import ocr
 
 WIDTH, HEIGHT = LETTER = 612, 792
 BODY = ParagraphStyle("body", fontName="Helvetica", fontSize=10, leading=12, spaceAfter=8)

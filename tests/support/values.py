@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,3 +37,12 @@ def running(command, until):
             yield process, next(line for line in process.stderr if until in line)
         finally:
             process.kill()
+
+
+def eventually(condition, seconds=120):
+    """Waits for what another thread or process brings about, and returns it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result

@@ -1,1 +1,1 @@
-"""Converters from the formats that people save to Markdown, one module a format."""
+"""Converters from the formats that people save to Markdown, each with a `convert` in the module named for its format."""

@@ -116,6 +116,6 @@ def _as_fields(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def _opening(chunk: Chunk) -> str:
     """Words to search the original for. A piece of a table starts with the header that all pieces share."""
     lines = chunk.text.split("\n")
-    own = lines[2:] if len(lines) > 2 and lines[1].startswith("| ---") else lines
+    own = lines[2:] if len(lines) > 2 and lines[1].startswith("| ---") else lines[lines[0].startswith("```") :]
     match = _OPENING.search("\n".join(own))
     return f'at "{match[0][:60]}"' if match else "start"

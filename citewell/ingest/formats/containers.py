@@ -12,8 +12,9 @@ from xml.parsers import expat
 
 import olefile
 
+from citewell.core.errors import LeftOutError
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.values import LeftOutError, Original, UnreadableError
+from citewell.ingest.formats.values import Original, UnreadableError
 
 CUT = "it is cut short or damaged; download or save it again"
 # What `zipfile` raises for a damaged archive or member.

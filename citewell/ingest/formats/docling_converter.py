@@ -9,9 +9,10 @@ from pathlib import PurePath
 from typing import Any
 
 from citewell.core.errors import one_line
-from citewell.ingest.formats import limits, ocr
+from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
-from citewell.ingest.formats.pdf_file import EmbeddedFiles, open_pdf, page_ranges, stated_facts
+from citewell.ingest.formats.pdf import ocr
+from citewell.ingest.formats.pdf.file import EmbeddedFiles, open_pdf, page_ranges, stated_facts
 from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError
 from citewell.ingest.tables import markdown_table
 

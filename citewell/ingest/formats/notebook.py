@@ -11,8 +11,8 @@ from typing import Any
 from citewell.core.decoding import NotTextError, decode
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import Composer
-from citewell.ingest.formats.html import to_markdown
 from citewell.ingest.formats.values import Converted, Original, Picture, Place, UnreadableError
+from citewell.ingest.formats.web.html import to_markdown
 from citewell.ingest.markdown import read_markdown
 
 LONGEST_OUTPUT = 20_000

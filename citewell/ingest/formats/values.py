@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from citewell.core.document import Chunk
 from citewell.core.errors import CitewellError
-from citewell.core.errors import LeftOutError as LeftOutError
 
 
 class UnreadableError(CitewellError):

@@ -1,0 +1,1 @@
+"""What Confluence and Jira export."""

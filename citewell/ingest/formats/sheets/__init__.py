@@ -1,0 +1,1 @@
+"""Workbooks, their macros, and delimited text."""

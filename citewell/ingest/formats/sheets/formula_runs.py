@@ -1,0 +1,86 @@
+"""Finds the runs of cells that one formula was filled into, and the typed values that interrupt them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from citewell.ingest.formats.sheets.formula_text import Pattern
+from citewell.ingest.formats.sheets.grid import Position, positions_within
+from citewell.ingest.formats.sheets.sheet import Sheet
+
+DOWN, ACROSS = (1, 0), (0, 1)
+_SHORTEST_RUN = 3
+_LONGEST_INTERRUPTION = 5
+
+
+class Run(NamedTuple):
+    cells: Sequence[Position]  # a formula that stands alone is a run of one
+    step: Position = DOWN
+
+
+class Runs:
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        numbers: dict[tuple[Pattern, Position | None], int] = {}
+        self._patterns = {
+            position: numbers.setdefault(
+                (Pattern.of(formula.text, position), position if formula.result_area else None), len(numbers)
+            )
+            for position, formula in sorted(sheet.formulas.items())
+        }
+        areas = [formula.result_area for formula in sheet.formulas.values() if formula.result_area]
+        self._results = {position for within in positions_within(sheet.cells, areas) for position in within}
+        self.all = sorted(self._folded(), key=lambda run: run.cells[0])
+
+    def typed_over(self) -> dict[Position, Position]:
+        """Cells that hold a value where the pattern has a formula, each with a neighbour that has the formula."""
+        found = {}
+        for position, pattern in self._patterns.items():
+            for step in (DOWN, ACROSS):
+                gap = self._typed_after(position, step)
+                resumed = _moved(position, step, len(gap) + 1)
+                if gap and self._patterns.get(resumed) == pattern:
+                    outer = (_moved(position, step, -1), _moved(resumed, step, 1))
+                    if pattern in map(self._patterns.get, outer):  # else formulas and values merely alternate
+                        found.update(dict.fromkeys(gap, position))
+        for run in self.all:
+            if run.step == DOWN and len(run.cells) > 1:
+                for end, step in ((run.cells[0], (-1, 0)), (run.cells[-1], DOWN)):
+                    figures = [cell for cell in self._typed_after(end, step) if self._sheet.cells[cell].is_figure]
+                    if figures == [_moved(end, step, 1)]:
+                        found.setdefault(figures[0], end)
+        return found
+
+    def _typed_after(self, position: Position, step: Position) -> list[Position]:
+        gap: list[Position] = []
+        while len(gap) < _LONGEST_INTERRUPTION:
+            position = _moved(position, step, 1)
+            if position in self._patterns or position in self._results or position not in self._sheet.cells:
+                break
+            gap.append(position)
+        return gap
+
+    def _folded(self) -> Iterator[Run]:
+        """A cell that was filled both ways goes with the longer run."""
+        across = {cell: len(run) for run in _runs(self._patterns, ACROSS) for cell in run}
+        down = {cell: len(run) for run in _runs(self._patterns, DOWN) for cell in run}
+        for step in (DOWN, ACROSS):
+            own = {
+                cell: pattern
+                for cell, pattern in self._patterns.items()
+                if (down[cell] >= across[cell]) == (step == DOWN)
+            }
+            for cells in _runs(own, step):
+                yield from [Run(cells, step)] if len(cells) >= _SHORTEST_RUN else (Run([cell]) for cell in cells)
+
+
+def _runs(patterns: Mapping[Position, int], step: Position) -> Iterator[list[Position]]:
+    for start, pattern in patterns.items():
+        if patterns.get(_moved(start, step, -1)) != pattern:
+            cells = [start]
+            while patterns.get(following := _moved(cells[-1], step, 1)) == pattern:
+                cells.append(following)
+            yield cells
+
+
+def _moved(position: Position, step: Position, times: int) -> Position:
+    return position[0] + step[0] * times, position[1] + step[1] * times

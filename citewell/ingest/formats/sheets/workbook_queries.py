@@ -1,0 +1,65 @@
+"""The SQL of a workbook's data connections and its Power Query code, without connection strings."""
+
+import base64
+import re
+import struct
+from collections.abc import Callable, Iterator
+
+from openpyxl.utils.escape import unescape
+
+from citewell.ingest.formats.containers import ZIP_FAULTS, open_zip
+from citewell.ingest.formats.office.package import Part, setting
+from citewell.ingest.formats.sheets.sheet import Query
+from citewell.ingest.formats.values import UnreadableError
+
+_LEFT_OUT = '"(left out)"'
+_STRING = r'"(?:[^"]|"")*"'
+_NAME = rf"#{_STRING}|[\w.]+"
+_QUERY = re.compile(rf"^shared ({_NAME}) =", re.MULTILINE)
+_ARGUMENT = re.compile(
+    r"(?P<comment>//.*|/\*[\s\S]*?\*/)|(?P<call>\b(?:Odbc|OleDb|AdoDotNet)\.\w+\(\s*"
+    rf'|(?i:(?:pwd|password|secret|token|api.?key|authorization)\w*"?\s*=\s*))?(?P<string>{_STRING})'
+)
+_CONNECTION_STRING = re.compile(
+    r'(?:^"|[;?&"])\s*(?:pwd|password|uid|user id|dsn|driver|provider|data source|server|accountkey'
+    r"|sig|\w*token|api.?key|\w*secret)\s*=|://[^/@\s]+:[^/@\s]+@|\bbearer ",
+    re.IGNORECASE,
+)
+
+
+def read_queries(workbook: Part, notice: Callable[[str], None]) -> list[Query]:
+    queries = list(_commands(workbook))
+    for part in workbook.all_of("customXml"):
+        data = part.data()
+        # Other programs keep their own XML here, in any state.
+        if b"DataMashup" in data[:400].replace(b"\0", b""):
+            try:
+                queries += _power_queries(part.xml().text or "")
+            except (*ZIP_FAULTS, KeyError, UnreadableError):
+                notice("its Power Query code could not be read; open it in Excel and save it again")
+    return queries
+
+
+def _commands(workbook: Part) -> Iterator[Query]:
+    for connection in workbook.xml_of("connections"):
+        command = unescape(setting(connection, "dbPr", "command")).replace("\r\n", "\n").strip()
+        # Power Query's own connections only say SELECT * FROM [the query].
+        if command and "Microsoft.Mashup" not in setting(connection, "dbPr", "connection"):
+            yield Query(f"connection {connection.get('name', '')}".strip(), "sql", command)
+
+
+def _power_queries(encoded: str) -> Iterator[Query]:
+    """After a version and a length comes a zip that holds all queries in one file."""
+    mashup = base64.b64decode(encoded)
+    (size,) = struct.unpack_from("<I", mashup, 4)
+    section = open_zip(mashup[8 : 8 + size]).read("Formulas/Section1.m").decode("utf-8-sig", "replace")
+    _, *pieces = _QUERY.split(section.replace("\r\n", "\n"))
+    for name, code in zip(pieces[::2], pieces[1::2], strict=True):
+        shown_name = name.removeprefix("#").strip('"')
+        yield Query(f"query {shown_name}", "powerquery", _ARGUMENT.sub(_masked, code).strip().removesuffix(";"))
+
+
+def _masked(match: re.Match[str]) -> str:
+    if match["comment"]:
+        return "/* left out */" if _CONNECTION_STRING.search(match[0]) else match[0]
+    return f"{match['call'] or ''}{_LEFT_OUT}" if match["call"] or _CONNECTION_STRING.search(match[0]) else match[0]

@@ -1,0 +1,216 @@
+"""Writes a tree of HTML elements as Markdown. Bold and italics are dropped, so that sentences can be quoted."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from citewell.ingest.formats import limits
+from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.ingest.formats.web.html_tables import aligned_rows, is_layout
+from citewell.ingest.formats.web.html_tree import Node
+from citewell.ingest.tables import markdown_table
+
+WRITTEN = "#markdown"  # an element that holds finished Markdown; no page can have this tag
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = frozenset(
+    {"p", "div", "section", "article", "main", "header", "footer", "aside", "address", "center", "form", "fieldset"}
+    | {"legend", "figure", "figcaption", "details", "summary", "dl", "dt", "dd", "hr", "li", "textarea", "text"}
+    | {"table", "caption", "tr", "td", "th", "blockquote", *_HEADINGS}
+)
+_SPACE = re.compile(r"\s+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad\u034f"))
+_WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bbrush:\s*)([\w+#-]+)")
+_NO_LANGUAGE = frozenset({"none", "text", "plain", "plaintext"})
+_LIST_ITEM = re.compile(r"(?:-|\d+\.) ")
+
+
+@dataclass(frozen=True)
+class Block:
+    markdown: str
+    level: int = 0  # of a heading
+    anchor: str = ""
+
+
+def blocks_of(node: Node, is_flat: bool = False) -> list[Block]:
+    """`is_flat` is for a cell or a heading, which has one line and no structure."""
+    writer = _Writer(is_flat)
+    writer.write_content(node)
+    writer.end_paragraph()
+    return writer.blocks
+
+
+def markdown_of(node: Node) -> str:
+    return "\n\n".join(block.markdown for block in blocks_of(node))
+
+
+def line_of(node: Node) -> str:
+    if len(node.children) == 1 and isinstance(text := node.children[0], str):  # as most cells of a large table are
+        return " ".join(text.translate(_INVISIBLE).split())
+    return " ".join(" ".join(block.markdown for block in blocks_of(node, is_flat=True)).split())
+
+
+def listing(code: str, language: str = "") -> Node:
+    return Node("pre", [code], {"class": f"language-{language}"})
+
+
+def panel(kind: str, title: str, body: list[Node | str]) -> Node:
+    """A wiki's coloured box. Its kind is said in words, since a warning must still read as one."""
+    label = f"{kind.capitalize()}: {title}" if kind else title
+    return Node("div", [Node("p", [label]), Node("div", body)])
+
+
+def inline_code(code: str) -> str:
+    return f"`` {code} ``" if "`" in code else f"`{code}`"
+
+
+def link(text: str, address: str) -> str:
+    address = address.strip()
+    if not _WEB_LINK.match(address) or text == address.removeprefix("mailto:"):
+        return text
+    return f"[{text}]({''.join(address.replace(' ', '%20').split())})"
+
+
+class _Writer:
+    def __init__(self, is_flat: bool) -> None:
+        self.blocks: list[Block] = []
+        self._is_flat = is_flat
+        self._line: list[str] = []
+        self._anchor = ""  # of an element in which nothing has been written yet
+
+    def write_content(self, parent: Node) -> None:
+        for node in parent.children:
+            if isinstance(node, str):
+                self._line.append(_SPACE.sub(" ", node.translate(_INVISIBLE)))
+                self._anchor = "" if node.strip() else self._anchor
+            elif node.tag == WRITTEN:
+                self.end_paragraph()
+                self._add(node.text)
+            elif node.tag in ("pre", "ul", "ol", "menu") or node.tag in _BLOCKS:
+                self.end_paragraph()
+                self._anchor = _anchor_of(node) or self._anchor
+                if not self._write_structure(node):
+                    self.write_content(node)
+                self.end_paragraph()
+            else:
+                self._anchor = _anchor_of(node) or self._anchor
+                line, start, count = self._line, len(self._line), len(self.blocks)
+                self.write_content(node)
+                if line is self._line:
+                    self._mark(node, start)
+                elif node.tag in ("s", "del", "strike"):
+                    self.end_paragraph()
+                    self.blocks[count:] = [_struck(block) for block in self.blocks[count:]]
+
+    def end_paragraph(self) -> None:
+        text = "\n".join(" ".join(line.split()) for line in "".join(self._line).split("\n")).strip()
+        self._line = []
+        self._add(text if self._is_flat else as_plain_text(re.sub(r"\n{3,}", "\n\n", text)))
+
+    def _add(self, markdown: str, level: int = 0, anchor: str = "") -> None:
+        if markdown.strip():
+            self.blocks.append(Block(markdown, level, anchor))
+            self._anchor = ""
+
+    def _mark(self, node: Node, start: int) -> None:
+        """Finishes an inline element, whose content is the line from `start` on."""
+        if node.tag == "br":
+            self._line.append("\n")
+        elif node.tag == "img" and node.get("alt").strip():
+            self._line.append(f" Picture: {' '.join(node.get('alt').split())} ")
+        elif node.tag == "input" and node.get("type") == "checkbox":
+            self._line.append("[x] " if "checked" in node.attributes else "[ ] ")
+        elif mark := _MARKS.get(node.tag):
+            content = "".join(self._line[start:])
+            if words := content.strip():
+                self._line[start:] = [content.replace(words, mark(words, node), 1)]
+            elif node.tag == "time":
+                self._line.append(node.get("datetime"))
+
+    def _write_structure(self, node: Node) -> bool:
+        """False for a block that is no more than its content."""
+        if node.tag == "pre":
+            code = _code_in(node).strip("\n").rstrip()
+            if self._is_flat:  # each line is marked, so that a comment does not seem to swallow the next
+                self._add(" ".join(inline_code(line.strip()) for line in code.split("\n") if line.strip()))
+            elif code:
+                self._add(fenced(code, _language_of(node)))
+        elif node.tag in ("ul", "ol", "menu"):
+            self._add(_list(node, self._is_flat))
+        elif node.tag == "table" and not is_layout(node):
+            self._write_table(node)
+        elif self._is_flat:
+            return False
+        elif node.tag == "blockquote":
+            self._add("\n".join(f"> {line}".rstrip() for line in markdown_of(node).splitlines()))
+        elif node.tag in _HEADINGS and not node.find("p", "table", "ul", "ol", "pre"):
+            anchor = _anchor_of(node) or next(filter(None, map(_anchor_of, node.descendants())), self._anchor)
+            if text := line_of(node):
+                self._add(f"{'#' * _HEADINGS[node.tag]} {text}", _HEADINGS[node.tag], anchor)
+        else:
+            return False
+        return True
+
+    def _write_table(self, table: Node) -> None:
+        self.write_content(Node("div", [*table.elements("caption")]))
+        rows = aligned_rows(table, line_of)
+        if self._is_flat:
+            self._add("; ".join(", ".join(filter(None, row)) for row in rows if any(row)))
+        elif rows:
+            self._add(markdown_table(rows))
+
+
+_MARKS: dict[str, Callable[[str, Node], str]] = {
+    "a": lambda text, node: link(text, node.get("href")),
+    "sup": lambda text, node: text if text in ("st", "nd", "rd", "th") or not text[-1].isalnum() else f"^{text}",
+    "time": lambda text, node: text,
+    **dict.fromkeys(("code", "tt", "kbd", "samp"), lambda text, node: inline_code(text)),
+    **dict.fromkeys(("s", "del", "strike"), lambda text, node: f"~~{text}~~"),
+}
+
+
+def _struck(block: Block) -> Block:
+    return block if block.level or block.markdown.startswith(("```", "|", "~~")) else Block(f"~~{block.markdown}~~")
+
+
+def _anchor_of(node: Node) -> str:
+    return node.get("id") or (node.get("name") if node.tag == "a" else "")
+
+
+def _list(node: Node, is_flat: bool) -> str:
+    number = int(node.get("start")[:9]) if node.get("start").isdecimal() else 1
+    items: list[list[Node | str]] = []
+    for child in node.children:
+        if isinstance(child, Node) and child.tag == "li":
+            items.append([*child.children])
+        elif items:  # editors put a nested list beside its item
+            items[-1].append(child)
+        elif isinstance(child, Node) or child.strip():
+            items.append([child])
+    lines = []
+    for position, item in enumerate(items, number):
+        marker, text = f"{position}. " if node.tag == "ol" else "- ", ""
+        for block in blocks_of(Node("li", item), is_flat):
+            text += ("\n" if _LIST_ITEM.match(block.markdown) else "\n\n") + block.markdown
+        if text:
+            lines.append(marker + re.sub(r"\n(?=.)", "\n" + " " * len(marker), text.lstrip("\n")))
+    limits.CHARACTERS.require(sum(map(len, lines)))
+    return "\n".join(lines)
+
+
+def _code_in(node: Node) -> str:
+    parts = []
+    for child in node.children:
+        if isinstance(child, str):
+            parts.append(child.replace("\xa0", " "))
+        else:
+            code = _code_in(child)
+            parts.append(code.removesuffix("\n") + "\n" if child.tag in ("br", "div", "p", "li", "tr") else code)
+    return "".join(parts)
+
+
+def _language_of(pre: Node) -> str:
+    hints = (pre.get("data-syntaxhighlighter-params"), *(node.get("class") for node in (pre, *pre.elements("code"))))
+    match = _LANGUAGE.search(" ".join(hints))
+    return match[1].lower() if match and match[1].lower() not in _NO_LANGUAGE else ""
