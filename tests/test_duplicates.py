@@ -159,7 +159,7 @@ def test_planted_copies_cost_no_embedding_and_appear_once(remote, write, endpoin
 
 def test_a_copy_that_is_cut_at_other_places_is_still_a_copy(remote, write, endpoint):
     text = page(random.Random(5)).replace("\n\n", " ")
-    spaced, numbered = text.replace(" ", "  ", 100), text.replace(" ", "  ", 100).replace(".", " 7.", 1)
+    spaced, numbered = text.replace(" ", "   ", 100), text.replace(" ", "   ", 100).replace(".", " 7.", 1)
     assert {chunk.digest for chunk in read_markdown(spaced).chunks[:2]}.isdisjoint(
         chunk.digest for chunk in read_markdown(text).chunks
     )

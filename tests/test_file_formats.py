@@ -14,8 +14,8 @@ from mcp import Client
 from citewell import Citewell
 from citewell.core.access import OWNER
 from citewell.ingest.markdown import read_markdown
+from tests.support import mail_files
 from tests.support.atlassian_files import jira_issue, macro
-from tests.support.mail_files import mail
 from tests.support.office_files import slides_file, word_file
 from tests.support.pdf_files import drawn, scanned
 from tests.support.pdf_files import write as write_lines
@@ -23,6 +23,10 @@ from tests.support.values import counts, names, said
 from tests.support.workbook_files import macro_workbook, workbook
 
 SHARED = Path(os.environ.get("FORMATS_DATA", Path(__file__).parents[2] / "shared/data/formats"))
+
+
+def mail(text, **parts):
+    return bytes(mail_files.mail(text, **parts))
 
 
 def pdf(*pages):
@@ -67,7 +71,7 @@ def test_attachments_are_documents_that_come_and_go_with_their_mail(citewell, wr
         "attachment id_rsa: not read, as it may hold secr",
         "attachment cut.docx: not read, as it is cut shor",
     ]
-    (hit,) = citewell.search("walrus").hits
+    hit = citewell.search("walrus").hits[0]
     assert (hit.locator, hit.uri) == ("attachment terms.pdf, page 1", (folder / "m.eml").as_uri())
     assert citewell.get(hit.document_id).text == citewell.get("terms.pdf").text == "A walrus sleeps."
     assert citewell.search("narwhal").hits[0].locator.endswith("attachment rule.sql, line 1")

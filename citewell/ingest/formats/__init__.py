@@ -1,1 +1,1 @@
-"""Converters from the formats that people save to Markdown, each with a `convert` in the module named for its format."""
+"""Converters from the formats that people save to Markdown. The module named for a format has its `convert`."""
