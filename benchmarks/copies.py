@@ -42,7 +42,8 @@ COPIES: dict[str, Callable[[str], str]] = {
     ),
     "spacing": lambda text: text.replace(". ", ".  "),
     "typo": lambda text: at_random(_PLAIN_WORD, text, lambda word: word[:4] + word[5:]),
-    "added word": lambda text: at_random(_PLAIN_WORD, text, lambda word: f"indeed {word}"),
+    "swapped word": lambda text: at_random(_PLAIN_WORD, text, lambda _: "material"),
+    "added filler": lambda text: at_random(_PLAIN_WORD, text, lambda word: f"indeed {word}"),
 }
 EDITS: dict[str, Callable[[str], str]] = {
     "number": lambda text: at_random(_NUMBER, text, lambda number: str(int(number) + 1)),

@@ -161,3 +161,13 @@ def test_uploads_wait_for_approval_and_a_deleted_collection_takes_its_queue_alon
     api.delete("/collections/vetted")
     api.work()
     assert remote.status()["documents"] == 0
+
+
+def test_a_queued_or_failed_upload_can_be_deleted(api, remote, home):
+    jobs = [upload(api, "bad.pdf", b"not one").json()["job_id"]]
+    api.work()
+    jobs.append(upload(api, "late.md", b"A walrus.").json()["job_id"])
+    assert [api.delete(f"/documents/{name}").status_code for name in ("bad.pdf", "default/late.md")] == [200, 200]
+    api.work()
+    assert all("deleted" in api.get(f"/jobs/{job}").json()["result"]["notes"][0] for job in jobs)
+    assert remote.status()["documents"] == 0 and not list((home / "incoming").iterdir())

@@ -120,6 +120,23 @@ async def test_a_withdrawn_passage_leaves_at_once_and_stays_out(remote, write):
     assert remote.approve("policy.md") == 3 and remote.get("policy.md").text.startswith("# Refunds")
 
 
+def test_withdrawn_text_stays_out_when_its_file_is_renamed_or_comes_back(remote, write):
+    remote.ingest(folder := write({"policy.md": POLICY}))
+    remote.withdraw(remote.search("refund window").hits[0].id)
+    (folder / "policy.md").unlink()
+    remote.ingest(folder)
+    assert "1 passage cannot be found" in remote.ingest(write({"renamed.md": POLICY})).notes[0]
+    assert remote.get("renamed.md").text == "Refunds go back to the card."
+
+
+def test_an_edited_heading_waits_and_a_mistyped_collection_publishes_nothing(remote, write):
+    remote.ingest(folder := write({"policy.md": POLICY}), collection="policies", require_approval=True)
+    remote.approve(collection="policies")
+    remote.ingest(write({"policy.md": POLICY.replace("Window", "Fired staff")}))
+    remote.ingest(folder, collection="polices")
+    assert "Fired" not in str(remote.search("refunds")) + str(remote.get("policy.md"))
+
+
 def test_the_rule_of_a_collection_applies_to_what_is_in_it_or_moves_into_it(cli, remote, write):
     folder = write({"a/policy.md": POLICY, "b/other.md": "Refunds are rare."})
     remote.ingest(folder / "a", collection="policies")

@@ -63,6 +63,7 @@ def test_a_line_that_says_something_is_no_boilerplate(line):
         RULE.replace("shipping", "**shipping**"),
         RULE.replace("forecast", "forcast"),
         RULE.replace("usually", "normally"),
+        RULE.replace("includes", "incudes"),
         RULE.replace("the totals", "totals") + " Thanks!",
         f"ACME Data Team Handbook\n\n{RULE}\nRegards, Ana",
     ],
@@ -96,6 +97,8 @@ def test_small_edits_leave_a_copy(copy):
         ("Maria", "Maria and Tomas"),
         ("Net", "Adjusted Net"),
         ("Monday", "Friday"),
+        ("from the trading", "to the trading"),
+        ("Refunds are", "Refunds might be"),
         ("> 0", "< 0"),
         ("> 0", ">= 0"),
         ("0 and", "0 or"),
@@ -116,6 +119,14 @@ def test_texts_that_differ_in_a_number_identifier_or_negation_are_never_merged(o
 def test_wherever_a_telling_word_is_put_in_the_texts_differ(position, word):
     words = RULE.split()
     assert not says_the_same(Wording(RULE), Wording(" ".join([*words[:position], word, *words[position:]])))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("No, refunds are given.", "No refunds are given."), ("It is 5 Mb.", "It is 5 MB."), ("", "DRAFT\n")],
+)
+def test_a_comma_a_capital_or_a_stamp_can_tell(one, other):
+    assert not says_the_same(Wording(f"{one} {RULE}"), Wording(f"{other} {RULE}"))
 
 
 def test_a_changed_cell_or_line_of_code_is_never_merged():
@@ -180,6 +191,19 @@ def test_both_copies_are_shown_when_they_differ_just_where_the_question_looks(re
     remote.ingest(write({"a.md": RULE, "b.md": RULE.replace("shipping", "tax"), "c.md": RULE.replace("30", "45")}))
     assert sorted(names(remote.search("What does net revenue include?"))) == ["a.md", "b.md", "c.md"]
     assert len(names(remote.search("Who reviews the totals?"))) == 2
+    assert len(names(remote.search("Is postage part of takings?"))) == 3
+
+
+def test_a_heading_can_tell_two_copies_apart_but_a_title_does_not(remote, write):
+    pages = {"a.md": "# A\n## Approved\nAcme Hosting.", "b.md": "# B\n## Not approved\nAcme Hosting."}
+    copies = {
+        "c.md": f"Confidential\n\n# Revenue rule\n{RULE}",
+        "d.txt": f"Revenue rule\n\n{RULE}",
+        "e.md": f"# E\n{RULE}",
+    }
+    remote.ingest(write(pages | copies))
+    assert sorted(names(remote.search("Is Acme Hosting approved?"))[:2]) == ["a.md", "b.md"]
+    assert len({*names(remote.search("What is the revenue rule for refunds?"))} - set(pages)) == 1
 
 
 def test_each_near_copy_keeps_its_own_words_readers_and_deletion(remote, write, endpoint):

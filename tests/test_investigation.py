@@ -90,10 +90,16 @@ def test_the_time_zone_decides_which_day_yesterday_was(sample):
 
 
 def test_what_depends_on_a_table_comes_from_lineage(sample):
-    (claim,) = sample.ask("What depends on stg_orders?").claims
+    claim, macro = sample.ask("What depends on stg_orders?").claims
+    assert "RefreshForecast.bas reads fct_daily_revenue" in macro.text
     assert "4 tables" in claim.text
     assert "fct_daily_revenue (2 hops" in claim.text
     assert "finance_export.py" in told(sample.ask("What depends on fct_daily_revenue?"))
+
+
+def test_the_samples_workbook_gives_the_cell_that_calculates_a_factor(sample):
+    answer = sample.ask("Where is the adjustment factor calculated?")
+    assert answer.evidence[0].uri.endswith("revenue-forecast.xlsx") and "Assumptions!B" in answer.claims[0].text
 
 
 def test_a_follow_up_asks_about_the_same_change(sample):

@@ -117,3 +117,11 @@ def test_watch_follows_edits_deletions_and_a_replaced_file(home, write, endpoint
 def test_watch_names_a_path_that_is_not_there(cli, tmp_path):
     ran = cli("ingest", tmp_path / "nowhere", "--watch")
     assert ran.code == 2 and "nowhere" in ran.err
+
+
+def test_while_the_embedder_fails_keywords_answer_and_nothing_is_called_not_found(remote, write, endpoint):
+    remote.ingest(write(PAGES))
+    endpoint.script["embed"] = [refusal(401, "bad key")]
+    found = remote.search("walrus_3")
+    assert names(found)[0] == "3.md" and "bad key" in found.notes[0]
+    assert {remote.ask(question).status for question in ("Who owns the job?", "Any narwhals?")} == {"partial"}

@@ -334,7 +334,7 @@ def test_a_hidden_glossary_adds_nothing_to_a_search(citewell, write):
     folder = write({"cust_dim.sql": "select quality from feed", "private/glossary.csv": GLOSSARY})
     citewell.ingest(folder, wait=False)
     citewell.ingest(folder / "private", readers=["hr"], wait=False)
-    assert len(citewell.search("DQ score on cust_dim").hits) == 2
+    assert len(citewell.search("DQ score on cust_dim").hits) == 3
     assert [hit.title for hit in citewell.search("DQ score on cust_dim", reader="bob").hits] == ["cust_dim.sql"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from citewell.app.uploads import Uploads
 from citewell.app.workspace import Workspace
 from citewell.core.access import EVERYONE, LOCAL_TENANT, OWNER
 from citewell.core.catalog import CollectionView
-from citewell.core.errors import UsageError
+from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import Evidence
 from citewell.core.filters import checked_collection
 from citewell.core.words import well_formed
@@ -38,8 +39,10 @@ def remove(workspace: Workspace, references: Sequence[str], collection: str | No
             # A path also stands for all beneath it, and for a file that gave no document.
             beneath = writer.files_under(os.path.realpath(os.path.expanduser(reference))) if by_path else {}
             documents |= {key: file for file, state in beneath.items() for key in state.documents.values()}
-            documents |= {} if beneath else workspace.catalog.located(OWNER, reference, None)
-            files |= {*beneath, *documents.values()}
+            unread = set() if beneath else uploads.waiting(reference)
+            with suppress(*[NoDocumentError] * bool(unread)):
+                documents |= {} if beneath else workspace.catalog.located(OWNER, reference, None)
+            files |= {*beneath, *unread, *documents.values()}
         if collection is not None:
             view = workspace.collections.named(OWNER, checked_collection(collection))
             documents = workspace.catalog.located(OWNER, None, collection := view.name)

@@ -91,10 +91,10 @@ def read_paths(
     plan_jobs(workspace, progress)
     if report.added or report.updated:
         report.notes += [
-            f"In '{collection.name}', {counted(collection.pending, 'passage')} cannot be found until approved. "
+            f"In '{collection.name}', {counted(held, 'passage')} cannot be found until approved. "
             "See `citewell approve`."
             for collection in workspace.collections.listed(OWNER)
-            if collection.pending
+            if (held := collection.pending + collection.withdrawn)
         ]
     workspace.database.flush()
     return report

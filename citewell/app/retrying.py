@@ -10,6 +10,8 @@ from citewell.ingest.report import Problem, Progress
 from citewell.lineage.paths import nearest
 from citewell.stores.writer import SqliteWriter
 
+_MOST_LISTED = 1000
+
 
 def retry(workspace: Workspace, job_id: str | None, progress: Progress) -> tuple[int, list[Problem]]:
     """One job, or all failed jobs and files. Says how many were tried, and what failed again."""
@@ -24,4 +26,7 @@ def retry(workspace: Workspace, job_id: str | None, progress: Progress) -> tuple
         with new_reader(workspace) as reader:
             failed = read_paths(workspace, reader, paths, Filing(), progress).failed
         count += len(set(files))
-    return count, failed + work_off(workspace, progress, uploads=True)
+    work_off(workspace, progress, uploads=True)
+    # From the queue, as another worker may have been the one to try.
+    jobs = [job for job in workspace.jobs.listed(["failed"], _MOST_LISTED) if job_id in (None, job.id)]
+    return count, failed + [Problem(path=job.subject, reason=job.error) for job in jobs]

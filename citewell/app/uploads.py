@@ -5,13 +5,14 @@ import re
 import shutil
 import uuid
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
 from filelock import FileLock
 
-from citewell.app.ingesting import filing_of, new_reader, read_paths
+from citewell.app.ingesting import Filing, filing_of, new_reader, read_paths
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.core.document import Document, sha256
@@ -56,7 +57,7 @@ class Uploads:
         return self._workspace.jobs.status(job_id)
 
     def process(self, job: Job) -> dict[str, Any]:
-        """Safe to repeat: the staged bytes stay until a later job finds this one done."""
+        """Safe to repeat: the staged bytes stay until the job is done."""
         given, jobs = job.payload, self._workspace.jobs
         target = Path(given["path"])
         staged = self._incoming / job.id / target.name
@@ -65,32 +66,48 @@ class Uploads:
             _require_readable(reader, staged)
             with self.lock:
                 states = dict(jobs.uploads_of(str(target)))
-                later = list(states)[list(states).index(job.id) + 1 :] if job.id in states else []
-                if job.id not in states or any(states[other] == "done" for other in later):
-                    result: dict[str, Any] = {"documents": [], "notes": ["A later upload has replaced this one."]}
-                else:
-                    self._withdraw_if_readers_change(target, filing.scope)
-                    with staged.open("rb") as content:
-                        _write_durably(content, target, self._workspace.home)
-                    report = read_paths(self._workspace, reader, [target], filing, lambda *_: None)
-                    if failed := [problem.reason for problem in report.failed if problem.path == str(target)]:
-                        raise UnreadableError(f"{target.name}: {'; '.join(failed)}")
-                    state = SqliteWriter(self._workspace.database).files_under(str(target))[str(target)]
-                    result = {"documents": list(state.documents), "notes": report.notes}
+                if states.get(job.id, "done") == "done":  # deleted, or replaced by a later one, meanwhile
+                    return {}
+                result = self._put_in_place(reader, staged, target, filing)
+                self._close([*takewhile(job.id.__ne__, states)], "A later upload has replaced this one.")
                 jobs.finish(job, result)
         self._discard([job.id])
         return result
 
+    def waiting(self, reference: str) -> set[str]:
+        """The paths of the queued and failed uploads that go by this name."""
+        paths = {payload["path"] for payload in self._workspace.jobs.unfinished_uploads().values()}
+        found = {path for path in paths if path == reference or path.endswith(os.sep + reference.replace("/", os.sep))}
+        if len(found) > 1:
+            raise UsageError(f"'{reference}' fits {len(found)} uploads. Give it as COLLECTION/NAME.")
+        return found
+
     def forget(self, paths: Collection[str], collection: str | None) -> None:
         """Deletes those of these files that were uploaded, and cancels the uploads that would bring them back."""
-        jobs = self._workspace.jobs
-        self._discard([*jobs.cancel_uploads("path", paths), *jobs.cancel_uploads("collection", [collection or ""])])
+        unfinished = self._workspace.jobs.unfinished_uploads().items()
+        doomed = [key for key, given in unfinished if given["path"] in paths or given["collection"] == collection]
+        self._close(doomed, "It was deleted before it was read.")
         uploaded = [path for path in paths if Path(path).is_relative_to(self.folder)]
         for path in uploaded:
             Path(path).unlink(missing_ok=True)
         SqliteWriter(self._workspace.database).forget_roots(uploaded)
 
-    def _withdraw_if_readers_change(self, target: Path, scope: Mapping[str, Any]) -> None:
+    def _put_in_place(self, reader: FileReader, staged: Path, target: Path, filing: Filing) -> dict[str, Any]:
+        notes = [f"It replaces the earlier {target.name} in this collection."] * target.exists()
+        self._remove_if_readers_change(target, filing.scope)
+        with staged.open("rb") as content:
+            _write_durably(content, target, self._workspace.home)
+        report = read_paths(self._workspace, reader, [target], filing, lambda *_: None)
+        if failed := [problem.reason for problem in report.failed if problem.path == str(target)]:
+            raise UnreadableError(f"{target.name}: {'; '.join(failed)}")
+        state = SqliteWriter(self._workspace.database).files_under(str(target))[str(target)]
+        return {"documents": list(state.documents), "notes": [*notes, *report.notes]}
+
+    def _close(self, job_ids: Collection[str], note: str) -> None:
+        self._workspace.jobs.close_uploads(job_ids, note)
+        self._discard(job_ids)
+
+    def _remove_if_readers_change(self, target: Path, scope: Mapping[str, Any]) -> None:
         """The new readers must not see the old text, even for a moment."""
         writer = SqliteWriter(self._workspace.database)
         old, state = writer.roots().get(str(target)), writer.files_under(str(target)).get(str(target))

@@ -30,12 +30,13 @@ def status(
         return
     pending, jobs = facts["pending_vectors"], facts["jobs"]
     held = f"{facts['pending_approval']:,} pending, {facts['withdrawn']:,} withdrawn; see `citewell approve`"
+    remedy = "`citewell jobs --retry`" if jobs.get("failed") else "`citewell ingest` or `citewell worker`"
     rows = {
         "Home": facts["home"],
         "Documents": f"{facts['documents']:,}" if facts["documents"] else "none; add some with `citewell ingest PATH`",
         "Passages": f"{facts['chunks']:,} ({facts['distinct_chunks']:,} distinct)",
         "Approval": held * bool(facts["pending_approval"] or facts["withdrawn"]),
-        "Vectors": f"{pending:,} pending; run `citewell ingest` or `citewell worker`" if pending else "up to date",
+        "Vectors": f"{pending:,} pending; run {remedy}" if pending else "up to date",
         "Jobs": ", ".join(f"{count:,} {state}" for state, count in jobs.items() if count),
         "Embeddings": facts["embedding_model"],
         "Agents": facts["chat_model"] or "local",

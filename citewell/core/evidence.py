@@ -46,7 +46,11 @@ class Evidence(Value):
 
 
 ModelWritten = Annotated[
-    str, Field(description="A model's description of the passage, made to help find it. Never quote it as the source.")
+    str,
+    Field(
+        description="A model's description of the passage, made to help find it. Never quote it as the source.",
+        exclude_if=lambda text: not text,
+    ),
 ]
 
 
@@ -58,6 +62,9 @@ class Hit(Evidence):
 class SearchResult(Value):
     hits: tuple[Hit, ...] = ()
     notes: tuple[str, ...] = Field(default=(), description="What was skipped or cut short.")
+    problems: tuple[str, ...] = Field(
+        default=(), description="Those of the notes that tell of a failure.", exclude_if=lambda problems: not problems
+    )
 
 
 class ChunkView(Value):

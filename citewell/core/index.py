@@ -56,7 +56,7 @@ class Neighbour:
 
 
 class PassageIndex(Protocol):
-    """Every method sees only what the principal may read. Rankings hold one copy of each text."""
+    """Every method sees only what the principal may read. Rankings hold few copies of each text."""
 
     def narrowed(self, filters: Filters) -> "PassageIndex":
         """The same index, of only the documents that pass."""

@@ -59,8 +59,10 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
 
 
 def _is_relied_on(report: Report, quotes: set[str]) -> bool:
-    """Its doubts matter if the answer quotes what it traced, or if they are why it is empty."""
-    return not report.hits or any(p.quote in quotes and p.aspect not in ("job", "owner") for p in report.points)
+    """Its doubts matter if it is a plain search, if the answer quotes what it traced, or if it is empty for them."""
+    return not (report.hits and report.points) or any(
+        p.quote in quotes and p.aspect not in ("job", "owner") for p in report.points
+    )
 
 
 def _distinct(claims: Sequence[Claim]) -> list[Claim]:

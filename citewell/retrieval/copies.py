@@ -1,11 +1,11 @@
-"""Shows one of several near-copies, unless they differ just where the question looks."""
+"""Shows one of several copies, unless they differ in a way that the question may turn on."""
 
 from collections import defaultdict
 from dataclasses import replace
 
 from citewell.core.document import OUTDATED
 from citewell.core.index import Passage
-from citewell.core.likeness import Wording, adds_to
+from citewell.core.likeness import Wording, adds_to, headings_tell_apart
 from citewell.core.words import stems
 
 
@@ -15,20 +15,27 @@ class Copies:
     def __init__(self, question: str) -> None:
         self._asked = stems(question)
         self._standing: dict[str, list[tuple[Wording, Passage]]] = defaultdict(list)
+        self._count = 0
 
     def thinned(self, ranking: list[Passage]) -> list[Passage]:
-        """Each passage under the `body` of the one that stands for it. A current page is cited before an old one."""
+        """Renumbered, so that copies share a `body`. A current page is cited before an old one."""
         kept: dict[int, Passage] = {}
         for passage in ranking:
-            body = self._standing_for(passage).body
+            own = Wording(passage.evidence.text)
+            if not own.own and not self._asked & stems(own.text):  # a banner, which matched by its page's title
+                continue
+            body = self._standing_for(passage, own).body
             if body not in kept or (OUTDATED in kept[body].evidence.tags and OUTDATED not in passage.evidence.tags):
-                kept[body] = passage if passage.body == body else replace(passage, body=body)
+                kept[body] = replace(passage, body=body)
         return list(kept.values())
 
-    def _standing_for(self, passage: Passage) -> Passage:
-        own, family = Wording(passage.evidence.text), self._standing[passage.family]
+    def _standing_for(self, passage: Passage, own: Wording) -> Passage:
+        family = self._standing[passage.family]
         for wording, other in family:
-            if other.body == passage.body or not adds_to(self._asked, wording, own):
+            if not headings_tell_apart(other.evidence, passage.evidence) and (
+                wording == own or not adds_to(self._asked, wording, own, other.evidence.context)
+            ):
                 return other
-        family.append((own, passage))
-        return passage
+        self._count += 1
+        family.append((own, replace(passage, body=self._count)))
+        return family[-1][1]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from citewell.core.access import Principal
 from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
-from citewell.core.evidence import SearchResult
+from citewell.core.evidence import Hit, SearchResult
 from citewell.core.filters import NO_FILTERS, Filters
 from citewell.core.index import LinkGraph, Passage, PassageIndex, SearchAid
 from citewell.core.models import ChatModel, Embedder, Reranker
@@ -21,6 +21,7 @@ _FIRST_STAGE = 100
 _CACHED_RESULTS = 256
 # A passage reached through the graph enters the blend as if it had this fused rank.
 _EXPANSION_RANK = 6
+_NONE_PASSES = "No document passes the filters, or those that do wait for approval. See `citewell status`."
 
 
 class DomainSearch:
@@ -57,10 +58,11 @@ class DomainSearch:
             raise UsageError("The lowest score must be between 0 and 1; 0.5 is as likely relevant as not.")
         question = checked_question(question) if question and question.strip() else ""
         result = await self._cached(principal, checked_question(query), question, limit, filters)
-        hits = tuple(hit for hit in result.hits if hit.score >= (min_score or 0))
-        if result.hits and not hits:
-            return SearchResult(notes=(*result.notes, f"The best passage scores only {result.hits[0].score:.2f}."))
-        return SearchResult(hits=hits, notes=result.notes)
+        if not min_score:
+            return result
+        hits = tuple(hit for hit in result.hits if hit.score >= min_score)
+        notes = [f"The best passage scores only {result.hits[0].score:.2f}."] if result.hits and not hits else []
+        return result.model_copy(update={"hits": hits, "notes": (*result.notes, *notes)})
 
     async def _cached(
         self, principal: Principal, query: str, question: str, limit: int, filters: Filters
@@ -82,7 +84,7 @@ class DomainSearch:
         index, is_filtered = self._index.narrowed(filters), filters != NO_FILTERS
         embedded, waiting, total = await asyncio.to_thread(index.vector_coverage, principal, self._embedder.name)
         if is_filtered and not total:
-            return SearchResult(notes=("No document passes the filters. `citewell status` lists the values in use.",))
+            return SearchResult(notes=(_NONE_PASSES,))
         definitions = (await asyncio.to_thread(self._aid.named_in, principal, question or text)).definitions
         if not total and not definitions:
             return SearchResult()
@@ -102,9 +104,10 @@ class DomainSearch:
             except ModelError as error:
                 notes.append(f"The query was rewritten by rule only: {error}")
         depth = max(_FIRST_STAGE, 2 * limit)
+        problems: list[str] = []
         legs = [asyncio.to_thread(index.match_keywords, principal, query.terms, depth)]
         if embedded:
-            legs.append(asyncio.to_thread(self._by_vector, index, principal, query, depth))
+            legs.append(asyncio.to_thread(self._by_vector, index, principal, query, depth, problems))
         copies = Copies(f"{question} {text}")
         fused = reciprocal_rank_fusion([copies.thinned(ranking) for ranking in await asyncio.gather(*legs)])
         if query.is_lookup:
@@ -124,10 +127,20 @@ class DomainSearch:
         if not is_filtered:  # definitions are no stored passages: they have no labels, and take numbers that none has
             related += [Passage(-n, -n, "", evidence) for n, evidence in enumerate(dict.fromkeys(definitions), 1)]
         asked = await asyncio.to_thread(self._aid.glossed, principal, question or text)
-        return await asyncio.to_thread(self._rerank, query, asked, fused, related, limit, notes)
+        if problems and not (fused or related):
+            raise ModelError(problems[0])
+        hits = await asyncio.to_thread(self._rerank, query, asked, fused, related, limit)
+        return SearchResult(hits=hits, notes=(*notes, *problems), problems=tuple(problems))
 
-    def _by_vector(self, index: PassageIndex, principal: Principal, query: Query, depth: int) -> list[Passage]:
-        return index.match_vector(principal, self._embedder.name, self._embedder.embed_query(query.prose), depth)
+    def _by_vector(
+        self, index: PassageIndex, principal: Principal, query: Query, depth: int, problems: list[str]
+    ) -> list[Passage]:
+        try:
+            vector = self._embedder.embed_query(query.prose)
+        except ModelError as error:
+            problems.append(f"Only keywords were searched: {error}")
+            return []
+        return index.match_vector(principal, self._embedder.name, vector, depth)
 
     def _rerank(
         self,
@@ -136,8 +149,7 @@ class DomainSearch:
         fused: Sequence[Passage],
         related: Sequence[Passage],
         limit: int,
-        notes: Sequence[str],
-    ) -> SearchResult:
+    ) -> tuple[Hit, ...]:
         ranks = {passage.body: rank for rank, passage in enumerate(fused, 1)}
         count = self._settings.rerank_candidates
         # Fusion can bury an exact match that the embedder sees nothing in.
@@ -153,4 +165,4 @@ class DomainSearch:
         rest = [passage for passage in fused if passage.body not in pool][: 2 * limit]
         hits = [blend(p, query, relevance.get(p.body, floor), ranks[p.body]) for p in (*pool.values(), *rest)]
         hits.sort(key=lambda hit: -hit.score)
-        return SearchResult(hits=tuple(without_repeats(hits, limit)), notes=tuple(notes))
+        return tuple(without_repeats(hits, limit))

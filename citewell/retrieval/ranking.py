@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from citewell.core.boilerplate import without_boilerplate
 from citewell.core.evidence import Evidence, Hit
 from citewell.core.index import Passage
+from citewell.core.likeness import headings_tell_apart
 from citewell.core.names import contains_literal
 from citewell.retrieval.rewrite import Query
 
@@ -59,7 +60,8 @@ def without_repeats(hits: Iterable[Hit], limit: int) -> list[Hit]:
     for hit in hits:
         tokens = f" {' '.join(_TOKEN.findall(without_boilerplate(hit.text) or hit.text))} "
         # Short texts such as "30 days" recur by chance, and mean something else under each heading.
-        if not any(tokens == other or (len(tokens) > 200 and tokens in other) for _, other in kept):
+        holders = (better for better, other in kept if tokens == other or (len(tokens) > 200 and tokens in other))
+        if all(headings_tell_apart(better, hit) for better in holders):
             kept.append((hit, tokens))
         if len(kept) == limit:
             break

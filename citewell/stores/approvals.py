@@ -15,7 +15,7 @@ from citewell.stores.references import documents_named
 
 _PASSAGE_ID = re.compile(r"[0-9a-f]{16}")
 _CHUNKS = (
-    "SELECT c.id, c.state, c.document, d.origin{more} FROM documents d JOIN chunks c ON c.document = d.id "
+    "SELECT c.id, c.state, c.document, d.origin, b.hash{more} FROM documents d JOIN chunks c ON c.document = d.id "
     f"JOIN bodies b ON b.id = c.body WHERE {READABLE} AND (:collection IS NULL OR d.collection = :collection)"
 )
 
@@ -48,12 +48,13 @@ class SqliteApprovals:
                 if chunk["state"] == "pending"
                 or (chunk["state"] == "withdrawn" and (is_named or chunk["document"] not in mixed))
             ]
-            return _set_state(connection, chunks, "approved")
+            return _set_state(connection, principal.tenant, chunks, "approved")
 
     def withdraw(self, principal: Principal, references: Sequence[str]) -> int:
         with self._database.write() as connection:
             chosen = _chosen(connection, principal, references, None)
-            return _set_state(connection, [chunk for chunk, _ in chosen if chunk["state"] != "withdrawn"], "withdrawn")
+            chunks = [chunk for chunk, _ in chosen if chunk["state"] != "withdrawn"]
+            return _set_state(connection, principal.tenant, chunks, "withdrawn")
 
 
 def _chosen(
@@ -70,7 +71,7 @@ def _chosen(
         # Ids are derived rather than stored, so each chunk's is worked out.
         more = ", d.native_id, d.version, c.locator, coalesce(c.spelling, b.text)"
         for row in connection.execute(_CHUNKS.format(more=more), parameters):
-            if (key := evidence_id(*row[4:])) in references:
+            if (key := evidence_id(*row[5:])) in references:
                 chosen[row["id"]] = (row, True)
                 unmatched.pop(key, None)
     for reference in unmatched:
@@ -88,8 +89,14 @@ def _chosen(
     return list(chosen.values())
 
 
-def _set_state(connection: sqlite3.Connection, chunks: Sequence[sqlite3.Row], state: str) -> int:
+def _set_state(connection: sqlite3.Connection, tenant: str, chunks: Sequence[sqlite3.Row], state: str) -> int:
     connection.executemany("UPDATE chunks SET state = ? WHERE id = ?", [(state, chunk["id"]) for chunk in chunks])
+    connection.executemany(
+        "INSERT OR IGNORE INTO withdrawals VALUES (?, ?)"
+        if state == "withdrawn"
+        else "DELETE FROM withdrawals WHERE tenant = ? AND hash = ?",
+        [(tenant, chunk["hash"]) for chunk in chunks if "withdrawn" in (state, chunk["state"])],
+    )
     advance(connection, "generation")
     note_lineage_change_of(connection, {chunk["origin"] for chunk in chunks})
     return len(chunks)

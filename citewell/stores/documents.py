@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from citewell.core.boilerplate import without_boilerplate
@@ -14,6 +14,8 @@ from citewell.stores.terms import extra_terms, index_chunks, unindex_chunks
 
 # Where a document is filed, as columns of both `roots` and `documents`.
 FILING = ("acl", "collection", *(f"given_{kind}" for kind in LABEL_KINDS))
+
+States = Mapping[tuple[int, str], str]  # by body and context: a passage under an edited heading is a new one
 
 
 def is_stored_as(connection: sqlite3.Connection, row: sqlite3.Row, document: Document) -> bool:
@@ -29,9 +31,9 @@ def is_stored_as(connection: sqlite3.Connection, row: sqlite3.Row, document: Doc
 
 
 def insert(
-    connection: sqlite3.Connection, document: Document, filing: Mapping[str, Any], states: Mapping[int, str], state: str
-) -> None:
-    """`states` are those of texts that the document held before, by body; other chunks get `state`."""
+    connection: sqlite3.Connection, document: Document, filing: Mapping[str, Any], before: States, state: str
+) -> bool:
+    """A passage keeps the state it had `before`, and a new one gets `state`. True if any is held back."""
     content_hash = sha256(document.text)
     connection.execute("INSERT OR IGNORE INTO contents (hash, text) VALUES (?, ?)", (content_hash, document.text))
     plain = ("source", "origin", "native_id", "version", "uri", "title", "updated", "is_converted")
@@ -44,16 +46,19 @@ def insert(
     }
     query = f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join(f':{name}' for name in row)}) RETURNING id"
     (key,) = connection.execute(query, row).fetchone()
+    states = []
     for ordinal, chunk in enumerate(document.chunks):
         body, stored_text = _body(connection, chunk)
         context = "\n".join(dict.fromkeys([document.title, *chunk.heading.split(" > "), document.label]))
+        context = f"{context} {extra_terms(context)}"
+        states.append(before.get((body, context)) or ("withdrawn" if _is_withdrawn(connection, key, body) else state))
         connection.execute(
             "INSERT INTO chunks (document, ordinal, body, spelling, language, heading, locator, fragment, "
             "context, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(key, ordinal, body, None if stored_text == chunk.text else chunk.text),
                 *(chunk.language, chunk.heading, chunk.locator, chunk.fragment),
-                *(f"{context} {extra_terms(context)}", states.get(body, state)),
+                *(context, states[-1]),
             ),
         )
     index_chunks(connection, "document", key)
@@ -61,32 +66,42 @@ def insert(
     edges += [("MENTIONS", name) for name in document.mentions - document.known_as]
     connection.executemany("INSERT INTO edges VALUES (?, ?, ?)", [(key, *edge) for edge in edges])
     link_entities(connection, "document", key)
+    return any(state in HELD for state in states)
 
 
-def take_out(connection: sqlite3.Connection, document: int) -> dict[int, str]:
+def take_out(connection: sqlite3.Connection, document: int) -> States:
     """Deletes a document but for its bodies, and gives the state that each of them had in it."""
     unindex_chunks(connection, "document", document)
-    chunks = connection.execute("DELETE FROM chunks WHERE document = ? RETURNING body, state", (document,)).fetchall()
+    query = "DELETE FROM chunks WHERE document = ? RETURNING body, context, state"
+    chunks = connection.execute(query, (document,)).fetchall()
     connection.execute("DELETE FROM edges WHERE document = ?", (document,))
     contents = connection.execute("DELETE FROM documents WHERE id = ? RETURNING content", (document,)).fetchall()
     connection.executemany(
         "DELETE FROM contents WHERE id = ? AND NOT EXISTS (SELECT 1 FROM documents WHERE content = contents.id)",
         contents,
     )
-    return {chunk["body"]: chunk["state"] for chunk in sorted(chunks, key=lambda chunk: chunk["state"] in HELD)}
+    return {(body, context): state for body, context, state in sorted(chunks, key=lambda row: row["state"] in HELD)}
 
 
-def prune(connection: sqlite3.Connection, bodies: Iterable[int]) -> None:
+def prune(connection: sqlite3.Connection, taken_out: States) -> None:
     """Text goes with its last copy. Its vector stays cached, for when the text returns."""
     families = connection.execute(
         "DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?)) "
         "AND NOT EXISTS (SELECT 1 FROM chunks WHERE body = bodies.id) RETURNING family",
-        (json.dumps(list(bodies)),),
+        (json.dumps([body for body, _ in taken_out]),),
     ).fetchall()
     connection.executemany(
         "DELETE FROM buckets WHERE family = ? AND NOT EXISTS (SELECT 1 FROM bodies WHERE family = buckets.family)",
         families,
     )
+
+
+def _is_withdrawn(connection: sqlite3.Connection, document: int, body: int) -> bool:
+    query = (
+        "SELECT 1 FROM documents d JOIN acls a ON a.id = d.acl JOIN bodies b ON b.id = ? "
+        "JOIN withdrawals w ON w.tenant = a.tenant AND w.hash = b.hash WHERE d.id = ?"
+    )
+    return connection.execute(query, (body, document)).fetchone() is not None
 
 
 def _body(connection: sqlite3.Connection, chunk: Chunk) -> tuple[int, str]:

@@ -43,7 +43,7 @@ class SqliteIndex:
         with self._database.read() as connection:
             visible, parameters = searchable(connection, principal, self._filters)
             rows = connection.execute(
-                "SELECT c.id, c.body FROM keywords CROSS JOIN chunks c ON c.id = keywords.rowid "
+                "SELECT c.id, c.body, c.heading FROM keywords CROSS JOIN chunks c ON c.id = keywords.rowid "
                 f"CROSS JOIN documents d ON d.id = c.document WHERE keywords MATCH :match AND {visible} "
                 f"{'' if documents is None else f'AND {_AMONG}'} ORDER BY bm25(keywords), c.id",
                 {**parameters, "match": match, "documents": json.dumps(list(documents or ()))},
@@ -66,7 +66,7 @@ class SqliteIndex:
         with self._database.read() as connection:
             visible, parameters = searchable(connection, principal, self._filters)
             rows = connection.execute(
-                "SELECT c.id, c.body FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b "
+                "SELECT c.id, c.body, '' FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b "
                 f"ON b.id = c.body WHERE {visible} AND {_IS_FILE_OR_ATTACHMENT} AND instr(d.origin, :path) "
                 f"AND (instr({fold}(coalesce(c.spelling, b.text)), :text) OR instr({fold}(c.heading), :text) "
                 f"OR (c.ordinal = 0 AND instr({fold}(d.title), :text))) "
@@ -134,13 +134,14 @@ def _native(path: str) -> str:
 def _one_copy_each(
     connection: sqlite3.Connection, rows: Iterable[sqlite3.Row], limit: int, most_alike: int = NEAR_COPIES_RANKED
 ) -> list[int]:
+    """A text counts again under another heading, which may give it another meaning."""
     chosen: list[int] = []
-    seen: set[int] = set()
+    seen: set[tuple[int, str]] = set()
     members: Counter[str] = Counter()
-    for chunk, body in rows:
-        if body in seen:
+    for chunk, body, heading in rows:
+        if (body, heading) in seen:
             continue
-        seen.add(body)
+        seen.add((body, heading))
         (family,) = connection.execute("SELECT coalesce(family, hash) FROM bodies WHERE id = ?", (body,)).fetchone()
         members[family] += 1
         if members[family] <= most_alike:

@@ -137,15 +137,18 @@ class SqliteJobs:
             query = "SELECT id, state FROM jobs WHERE kind = 'upload' AND subject = ? ORDER BY position"
             return [(row["id"], row["state"]) for row in connection.execute(query, (subject,))]
 
-    def cancel_uploads(self, field: str, values: Collection[str]) -> list[str]:
-        """Drops the unfinished uploads whose payload has one of these values, and gives their ids."""
+    def unfinished_uploads(self) -> dict[str, dict[str, Any]]:
+        """Their payloads, by id."""
+        with self._database.read() as connection:
+            rows = connection.execute("SELECT id, payload FROM jobs WHERE state != 'done' AND kind = 'upload'")
+            return {row["id"]: json.loads(row["payload"]) for row in rows}
+
+    def close_uploads(self, job_ids: Collection[str], note: str) -> None:
         with self._database.write() as connection:
-            rows = connection.execute(
-                "DELETE FROM jobs WHERE kind = 'upload' AND state != 'done' "
-                "AND json_extract(payload, ?) IN (SELECT value FROM json_each(?)) RETURNING id",
-                (f"$.{field}", json.dumps(list(values))),
-            )
-            return [row["id"] for row in rows.fetchall()]
+            for job_id in job_ids:
+                _update(
+                    connection, job_id, state="done", error="", result=json.dumps({"documents": [], "notes": [note]})
+                )
 
     def _requeue(self, condition: str, parameters: Sequence[Any]) -> int:
         with self._database.write() as connection:
@@ -198,7 +201,7 @@ def _add_batch(connection: sqlite3.Connection, kind: Kind, items: Sequence[str])
 def _update(connection: sqlite3.Connection, job_id: str, **values: Any) -> None:
     values["updated"] = time.time()
     assignments = ", ".join(f"{name} = :{name}" for name in values)
-    connection.execute(f"UPDATE jobs SET {assignments} WHERE id = :id", {**values, "id": job_id})
+    connection.execute(f"UPDATE jobs SET {assignments} WHERE id = :id AND state != 'done'", {**values, "id": job_id})
 
 
 def _status(row: sqlite3.Row) -> JobStatus:

@@ -90,6 +90,8 @@ _KNOWLEDGE_BASE = (
     # open (needs no approval), approved, pending or withdrawn.
     "ALTER TABLE chunks ADD COLUMN state TEXT NOT NULL DEFAULT 'open'",
     "CREATE INDEX chunks_held ON chunks (document) WHERE state IN ('pending', 'withdrawn')",
+    # By the text's hash, so that a withdrawn passage stays withdrawn when its file is renamed or comes back.
+    "CREATE TABLE withdrawals (tenant TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (tenant, hash)) WITHOUT ROWID",
     # A removed collection keeps its row, so that reading its folders again does not skip approval.
     """CREATE TABLE collections (
         tenant TEXT NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL DEFAULT '',

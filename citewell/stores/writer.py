@@ -53,7 +53,8 @@ class SqliteWriter:
                     parameters,
                 ).fetchall()
                 changed.update(row["id"] for row in rows)
-                if column == "collection" and rows:
+                # What waits goes on waiting, so that a mistyped collection publishes nothing.
+                if column == "collection" and rows and requires_approval(connection, scope.tenant, scope.collection):
                     apply_approval_rules(connection, scope.tenant, scope.collection)
             if _guards_of_roots(connection) != before:
                 note_lineage_change(connection)
@@ -120,9 +121,9 @@ class SqliteWriter:
             waits = requires_approval(connection, scope.tenant, filing["collection"]) or any(
                 state in HELD for state in states.values()
             )
-            insert(connection, document, filing, states, "pending" if waits else "open")
+            is_held = insert(connection, document, filing, states, "pending" if waits else "open")
             prune(connection, states)
-            if waits:
+            if waits or is_held:
                 note_lineage_change_of(connection, [document.origin])
             return "updated" if old else "added"
 
