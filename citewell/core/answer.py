@@ -36,6 +36,7 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+    tools: dict[str, int] = {}  # how often each was called
 
 
 class Answer(Value):

@@ -1,6 +1,7 @@
 """Builds the answer from the final state. Code decides its status and the order of its citations."""
 
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 
 from citewell.agents.roles import Call, best_first
@@ -49,6 +50,7 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
         rounds=state["round"],
         usage=Usage(
             tool_calls=len(state["calls"]),
+            tools=Counter(call.step.tool for call in state["calls"]),
             model_calls=ledger.calls,
             input_tokens=ledger.input_tokens,
             output_tokens=ledger.output_tokens,
