@@ -71,6 +71,7 @@ def serve_api(
     token = _token(host, token_env)
     with closing(Workspace(home, None, None)) as workspace, listening(host, port) as (listener, url):
         workspace.check()
+        Uploads(workspace).sweep()
         Thread(target=_warm_up_quietly, args=(workspace,), daemon=True).start()
         with in_background(workspace, works):
             api = new_api(OwnersKnowledgeBase(workspace), token)

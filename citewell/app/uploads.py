@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
@@ -27,6 +29,7 @@ from citewell.stores.writer import SqliteWriter
 
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
 _LONGEST_NAME_BYTES = 200
+_LONGEST_WRITE_SECONDS = 3600
 
 
 class Uploads:
@@ -73,6 +76,15 @@ class Uploads:
                 jobs.finish(job, result)
         self._discard([job.id])
         return result
+
+    def sweep(self) -> None:
+        """Deletes the bytes that a killed process left with no job."""
+        wanted = self._workspace.jobs.unfinished_uploads()
+        with suppress(OSError):
+            old = [
+                path for path in self._incoming.iterdir() if time.time() - path.stat().st_mtime > _LONGEST_WRITE_SECONDS
+            ]
+            self._discard([path.name for path in old if path.name not in wanted])
 
     def waiting(self, reference: str) -> set[str]:
         """The paths of the queued and failed uploads that go by this name."""

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import watchfiles
 
@@ -15,6 +15,7 @@ from citewell.ingest.files import fingerprint
 # Network drives send no events, and a folder that was replaced sends none any more.
 _LOOK_ANYWAY_SECONDS = 60
 _TICK_MILLISECONDS = 500
+_POLL_SECONDS = 2
 
 
 def changes(paths: Sequence[Path], home: Path, stop: Event) -> Iterator[None]:
@@ -36,27 +37,20 @@ def changes(paths: Sequence[Path], home: Path, stop: Event) -> Iterator[None]:
 
 
 def _ticks(folders: Sequence[Path], matters: Callable[[object, str], bool], stop: Event) -> Iterator[bool]:
-    if not folders:
-        while not stop.wait(_TICK_MILLISECONDS / 1000):
-            yield False
-        return
-    options: dict[str, Any] = {
-        "rust_timeout": _TICK_MILLISECONDS,
-        "yield_on_timeout": True,
-        "ignore_permission_denied": True,
-    }
-    for force_polling in (None, True):
-        try:
-            yield from map(
-                bool,
-                watchfiles.watch(
-                    *folders, watch_filter=matters, stop_event=stop, step=200, force_polling=force_polling, **options
-                ),
+    if folders:
+        with suppress(OSError, RuntimeError):  # the system's limit on watches, or a folder that has gone
+            events = watchfiles.watch(
+                *folders,
+                watch_filter=matters,
+                stop_event=stop,
+                step=200,
+                rust_timeout=_TICK_MILLISECONDS,
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
             )
-            return
-        except (OSError, RuntimeError):  # such as the system's limit on watches
-            if force_polling:
-                raise
+            yield from map(bool, events)
+    while not stop.wait(_POLL_SECONDS):
+        yield bool(folders)
 
 
 def _stamps(paths: Sequence[Path]) -> list[str]:
