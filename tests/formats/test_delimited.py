@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -77,7 +78,10 @@ def test_titles_and_footers_are_prose_with_their_own_lines():
         ("a,b,c\n1,2\n3,4,5,6\nx\n", [["a", "b", "c", "Column 4"], ["1", "2", "", ""], ["3", "4", "5", "6"], ["x", "", "", ""]]),
         ("a,b\nx,1,2,3\ny,2\n", [["a", "b", "Column 3", "Column 4"], ["x", "1", "2", "3"], ["y", "2", "", ""]]),
         ("a,b,c\nx,y\nz,w,v,u\nq,1\n", [["a", "b", "c", "Column 4"], ["x", "y", "", ""], ["z", "w", "v", "u"], ["q", "1", "", ""]]),
-        ("A1;3,50\nB2;4,10\n", [["Column 1", "Column 2"], ["A1", "3,50"], ["B2", "4,10"]]),
+        ("1;3,50\n2;4,10\n", [["Column 1", "Column 2"], ["1", "3,50"], ["2", "4,10"]]),
+        ("Term,Meaning\nChurn,Lost customers\n", [["Term", "Meaning"], ["Churn", "Lost customers"]]),
+        ("shop,manager\nLeeds,Ada\n", [["shop", "manager"], ["Leeds", "Ada"]]),
+        ("Team,Member\nData,Ada\nData,Bo\n", [["Team", "Member"], ["Data", "Ada"], ["Data", "Bo"]]),
         ("shop,2024,2025\nLeeds,5,6\n", [["shop", "2024", "2025"], ["Leeds", "5", "6"]]),
         ("Sales,,Costs,\nnet,gross,fixed,other\n1,2,3,4\n", [["Sales net", "Sales gross", "Costs fixed", "Costs other"], ["1", "2", "3", "4"]]),
         ("price\n3,50\n4,10\n", [["price"], ["3,50"], ["4,10"]]),
@@ -94,6 +98,34 @@ def test_titles_and_footers_are_prose_with_their_own_lines():
 def test_shapes_of_table(content, expected):
     document = read(content)
     assert (rows_of(document), document.notices) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [["Dataset", "Harbour"], ["Steward", "Ada Okafor"], ["Reviewer", "Bo Lind"]],
+        [["Dataset", "Harbour"], ["Budget", "$500"], ["Staff", "12"]],
+        [["host", "warehouse"], ["port", "5432"]],
+        [["Assam", "3,50"], ["Sencha", "4,10"]],
+    ],
+)
+def test_labels_and_values_have_no_header(pairs):
+    (chunk,) = read(written(pairs, delimiter=";")).chunks
+    assert chunk.text.split("\n") == [f"- {label}: {value}" for label, value in pairs]
+    assert chunk.locator == f"lines 1-{len(pairs)}"
+
+
+def test_a_later_header_and_group_rows_are_followed():
+    rows = rows_of(read("Line,Jan,Feb\nNorth,,\nRent,1,2\nSouth,,\nRent,3,4\nLine,Mar,Apr\nFuel,5,6\n"))
+    assert rows[-3:] == [["South > Rent", "3", "4"], ["Line", "Mar", "Apr"], ["Fuel", "5", "6"]]
+
+
+@pytest.mark.parametrize(("separator", "other"), list(permutations(",;\t|", 2)))
+@pytest.mark.parametrize("lines", [4, 400])
+def test_separators_within_a_quoted_cell_do_not_count(separator, other, lines):
+    note = 'Counts, as "seen":\n' + f"{other}x{other}y{other}\n" * lines
+    document = read(written([["id", "note"], ["1", note], ["2", "fine"]], delimiter=separator))
+    assert (rows_of(document)[0], rows_of(document)[-1], document.notices) == (["id", "note"], ["2", "fine"], ())
 
 
 @pytest.mark.parametrize("later", ["plain", '"quoted, later"'])

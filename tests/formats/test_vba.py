@@ -11,7 +11,8 @@ from citewell.core.errors import LeftOutError
 from citewell.ingest.formats.containers import require_as_named
 from citewell.ingest.formats.sheets import vba, workbook
 from citewell.ingest.formats.values import Original
-from tests.support.workbook_files import compound_file, macro_workbook, vba_streams, with_parts
+from tests.support.office_files import compound_file
+from tests.support.workbook_files import macro_workbook, vba_streams, with_parts
 
 MODULE = """Option Explicit
 Private Declare PtrSafe Function GetTickCount Lib "kernel32" () As Long

@@ -176,6 +176,80 @@ def test_only_a_row_that_names_columns_is_a_header(rows, header):
     assert read(workbook({"S": rows})).chunks[0].text.startswith(header)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["Tea", "Jan", "Feb"], ["Tea", "Mar", "Apr"]),
+        (["Tea", "Jan", "Feb"], ["Coffee", "Q1", "Q2"]),
+        (["Tea", "Price", "Stock"], ["Shop", "Staff", "Tills"]),
+        (["Tea", 2023, 2024], ["Coffee", 2025, 2026]),
+        (["Tea", date(2026, 1, 1), date(2026, 2, 1)], ["Coffee", date(2026, 3, 1), date(2026, 4, 1)]),
+    ],
+)
+@pytest.mark.parametrize("title", [[], [["Later figures"]]])
+def test_a_header_further_down_starts_a_new_table(first, second, title):
+    rows = [first, ["Assam", 1, 2], ["Sencha", 3, 4], *title, second, ["Java", 5, 6]]
+    earlier, later = read(workbook({"S": rows})).chunks
+    assert (earlier.locator, later.locator) == ("S!A1:C3", f"S!A{len(rows) - 1}:C{len(rows)}")
+    assert later.text.startswith(f"| {' | '.join(map(str, second))} |")
+    assert later.heading.endswith("Later figures") == bool(title)
+
+
+def test_a_header_further_down_may_have_two_levels():
+    def table(*quarters):
+        return [["Shop", quarters[0], None, quarters[1]], [None, *["Plan", "Actual"] * 2], ["Leeds", 1, 2, 3, 4]]
+
+    found = tables(read(workbook({"S": [*table("Q1", "Q2"), *table("Q3", "Q4")]})))
+    assert found["S!A4:E6"][0] == "| Shop | Q3 Plan | Q3 Actual | Q4 Plan | Q4 Actual | Sheet row |"
+
+
+@pytest.mark.parametrize("cells", [["TBD", "TBD"], ["Pending", "Sold out"], ["n/a", "-"], ["Ask", 4], [2024, 2025]])
+def test_a_record_with_remarks_for_figures_is_not_a_header(cells):
+    assert list(tables(read(workbook({"S": [*RATES, ["East", *cells], ["West", 7, 8]]})))) == ["S!A1:C5"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("North: Pay Rent South: Pay Rent Total", "North > Pay, North > Rent, South > Pay, South > Rent, Total"),
+        ("North: Pay Total South: Pay Total Total", "North > Pay, North > Total, South > Pay, South > Total, Total"),
+        ("UK: York: Pay Hull: Pay US: Reno: Pay", "UK > York > Pay, UK > Hull > Pay, US > Reno > Pay"),
+        ("North: Fuel: Pay: Rent South: Pay Fuel", "North > Rent, South > Pay, South > Fuel"),
+        ("Pay Fuel: Rent", "Pay, Rent"),
+        ("Fuel: Pay Rent", "Pay, Rent"),
+    ],
+)
+def test_rows_carry_their_group_but_an_empty_record_is_none(labels, expected):
+    """A colon stands for a row with no figures."""
+    rows = [[label[:-1]] if label.endswith(":") else [label, 5, 6] for label in labels.split()]
+    text = read(workbook({"S": [[None, 2025, 2026], *rows]})).text
+    assert ", ".join(re.findall(r"^\| (.*) \| 5 \| 6 ", text, re.M)) == expected
+
+
+def test_a_bold_group_reaches_formulas_and_ends_at_an_empty_row():
+    def fill(book):
+        rows = [*RATES, [], ["Leeds", 1, ("=B5*2", 2)], [], ["Elsewhere", 3, 4]]
+        write_rows(book.add_worksheet("S"), rows).write("A4", "Trials", book.add_format({"bold": True}))
+
+    text = read(built_workbook(fill)).text
+    assert "| Trials > Leeds |" in text and "S!C5 (Trials > Leeds, Cap)" in text and "| Elsewhere |" in text
+
+
+def test_labels_and_values_carry_their_group():
+    text = read(workbook({"S": [["North"], ["Rent", 5], ["Pay", 6], ["South"], ["Rent", 7]]})).text
+    assert "- North > Rent: 5 (B2)" in text and "- South > Rent: 7 (B5)" in text
+
+
+def test_struck_cells_and_words_are_marked():
+    def fill(book):
+        sheet, struck = write_rows(book.add_worksheet("S"), RATES), book.add_format({"font_strikeout": True})
+        sheet.write_row("A2", ["North", 5], struck)
+        sheet.write_rich_string("A3", struck, "South ", "West")
+
+    text = read(built_workbook(fill)).text
+    assert "| ~~North~~ | ~~5~~ | 10 |" in text and "| ~~South~~ West | 6 |" in text
+
+
 def test_what_lies_beside_and_over_the_cells_is_read():
     picture = io.BytesIO()
     Image.new("RGB", (4, 4)).save(picture, "PNG")

@@ -12,7 +12,8 @@ from citewell.ingest.formats.sheets.formula_text import Pattern, as_shown
 from citewell.ingest.formats.sheets.formula_tokens import Targets, spelled
 from citewell.ingest.formats.sheets.workbook import convert
 from citewell.ingest.formats.values import Original, UnreadableError
-from tests.support.workbook_files import built_workbook, compound_file, with_parts, workbook, write_rows
+from tests.support.office_files import compound_file
+from tests.support.workbook_files import built_workbook, with_parts, workbook, write_rows
 
 SHEET = "xl/worksheets/sheet1.xml"
 
@@ -71,12 +72,37 @@ def test_cells_that_break_the_pattern_stay_visible():
     rows = orders(30)
     rows[10][2], rows[20][2], rows[30][2] = 55, ("=B21*1.5", 31.5), 9
     assert [line.partition(";")[0] for line in statements(read(workbook({"S": rows})))] == [
-        "S!C2:C10 (Adjusted total) is calculated as =B2*Factor, filled down",
+        "S!C2:C30 (Adjusted total), except C11 and C21, is calculated as =B2*Factor, filled down",
         "S!C11 (O11, Adjusted total) holds the typed value 55, not a formula like =B10*Factor in C10",
-        "S!C12:C20 (Adjusted total) is calculated as =B12*Factor, filled down",
-        "S!C21 (O21, Adjusted total) is calculated as =B21*1.5",
-        "S!C22:C30 (Adjusted total) is calculated as =B22*Factor, filled down",
+        "S!C21 (O21, Adjusted total) is calculated as =B21*1.5, which breaks the pattern of C2:C30",
         "S!C31 (O31, Adjusted total) holds the typed value 9, not a formula like =B30*Factor in C30",
+    ]
+
+
+def test_a_short_run_folds_around_its_exception():
+    rows = orders(5)
+    rows[3][2] = ("=B4*3", 12)
+    assert statements(read(workbook({"S": rows}))) == [
+        "S!C2:C6 (Adjusted total), except C4, is calculated as =B2*Factor, filled down; "
+        "saved values: 4 (O2), 6 (O3), 10 (O5), 12 (O6)",
+        "S!C4 (O4, Adjusted total) is calculated as =B4*3, which breaks the pattern of C2:C6; saved value: 12",
+    ]
+
+
+def test_a_run_across_folds_around_its_exception():
+    taxes = [(f"={column}1*{3 if column == 'C' else 2}", 1) for column in "BCDE"]
+    found = statements(read(workbook({"S": [["Sales", 1, 2, 3, 4], ["Tax", *taxes]]})))
+    assert found[0].startswith("S!B2:E2 (Tax), except C2, is calculated as =B1*2, filled across") and len(found) == 2
+
+
+def test_formulas_that_alternate_or_lie_under_two_headers_are_not_one_run():
+    alternating, stacked = orders(5), orders(7)
+    alternating[2][2], alternating[4][2] = ("=B3*3", 9), ("=B5*3", 15)
+    stacked[4] = ["Order", "Boxes", "Weight"]
+    assert len(statements(read(workbook({"S": alternating})))) == 5
+    assert [line.partition(" is")[0] for line in statements(read(workbook({"S": stacked})))] == [
+        "S!C2:C4 (Adjusted total)",
+        "S!C6:C8 (Weight)",
     ]
 
 
@@ -176,6 +202,12 @@ def test_an_old_workbook_has_the_same_tables():
     assert "| Day | Q1 Plan | Q1 Actual | Active |" in document.text
     assert "| 2026-03-09 | 12.5% | 0 | FALSE | 3 |" in document.text
     assert "# Old rates (hidden sheet)" in document.text
+
+
+def test_an_old_workbook_marks_struck_cells():
+    book = old_workbook()
+    book.get_sheet(0).write(0, 0, "Withdrawn", xlwt.easyxf("font: struck_out on"))
+    assert "~~Withdrawn~~" in read(saved(book)).text
 
 
 def test_an_old_workbook_has_its_formulas_spelled_exactly():

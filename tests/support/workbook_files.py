@@ -6,8 +6,7 @@ import zipfile
 
 import xlsxwriter
 
-_SECTOR, _END_OF_CHAIN, _NONE = 512, 0xFFFFFFFE, 0xFFFFFFFF
-_SMALLEST_OUTSIDE_THE_MINI_STREAM = 4096
+from tests.support.office_files import compound_file
 
 
 def built_workbook(fill) -> bytes:
@@ -100,47 +99,3 @@ def _compressed(data):
         tokens = b"".join(b"\0" + piece[at : at + 8] for at in range(0, len(piece), 8))
         container += struct.pack("<H", 0xB000 | len(tokens) - 1) + tokens
     return container
-
-
-def compound_file(tree: dict) -> bytes:
-    """An OLE file of up to 7 MB from {name: a stream's bytes, or a storage as another such dict}."""
-    sectors, chains, small, small_chains, entries = bytearray(), [], bytearray(), [], []
-
-    def store(data, space, table, size):
-        first, count = len(table), -(-len(data) // size)
-        table += [*range(first + 1, first + count), _END_OF_CHAIN][:count]
-        space += data.ljust(count * size, b"\0")
-        return first if count else _END_OF_CHAIN
-
-    def add(storage):
-        following = _NONE
-        for name, content in sorted(storage.items(), key=lambda item: (len(item[0]), item[0].upper()), reverse=True):
-            if isinstance(content, dict):
-                entries.append(_entry(name, 1, following, add(content), 0, 0))
-            else:
-                is_small = len(content) < _SMALLEST_OUTSIDE_THE_MINI_STREAM
-                first = store(content, *((small, small_chains, 64) if is_small else (sectors, chains, _SECTOR)))
-                entries.append(_entry(name, 2, following, _NONE, first, len(content)))
-            following = len(entries)
-        return following
-
-    top = add(tree)
-    root = _entry("Root Entry", 5, _NONE, top, store(bytes(small), sectors, chains, _SECTOR), len(small))
-    small_table = store(_table(small_chains), sectors, chains, _SECTOR)
-    directory = store(b"".join([root, *entries]), sectors, chains, _SECTOR)
-    tables = list(range(len(chains), len(chains) + len(chains) // 127 + 1))
-    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
-        "<16x5H10x8I",
-        *(0x3E, 3, 0xFFFE, 9, 6, len(tables), directory, 0, _SMALLEST_OUTSIDE_THE_MINI_STREAM),
-        *(small_table, -(-len(small_chains) // 128), _END_OF_CHAIN, 0),
-    )
-    return (header + _table(tables))[:_SECTOR] + sectors + _table(chains + [0xFFFFFFFD] * len(tables))
-
-
-def _table(numbers):
-    return struct.pack(f"<{len(numbers)}I", *numbers) + b"\xff" * (-4 * len(numbers) % _SECTOR)
-
-
-def _entry(name, kind, following, child, first_sector, size):
-    wide = f"{name}\0".encode("utf-16-le")
-    return struct.pack("<64sHBB3I36xIQ", wide, len(wide), kind, 1, _NONE, following, child, first_sector, size)

@@ -9,9 +9,11 @@ from citewell.ingest.formats import limits
 from citewell.ingest.formats.atlassian import jira_csv
 from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.sheets.grid import Row, typed
-from citewell.ingest.formats.sheets.grid_blocks import Block, block_of
+from citewell.ingest.formats.sheets.grid_blocks import Block, block_of, blocks_of
+from citewell.ingest.formats.sheets.grid_groups import with_groups
 from citewell.ingest.formats.sheets.grid_records import Record, Records
 from citewell.ingest.formats.sheets.grid_regions import stacked
+from citewell.ingest.formats.sheets.sheet_writer import add_lines
 from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError
 
 _ROWS_BETWEEN_SIGNS_OF_LIFE = 10_000
@@ -24,7 +26,7 @@ def convert(original: Original) -> Iterator[Converted]:
         raise UnreadableError(str(error)) from None
     records = _within_limit(source, original)
     blocks = _blocks(records)
-    at = next((block.header_rows[0].number for block in blocks if block.header_rows), None)
+    at = next((row.number for block in blocks for row in block.header_rows or block.body), None)
     if at is not None and jira_csv.is_export(records[at].cells):
         source.require_closed_quotes()
         rows = [(record.first_line, record.cells) for record in records[at + 1 :] if any(record.cells)]
@@ -61,10 +63,13 @@ def _blocks(records: Sequence[Record]) -> list[Block]:
     if rows and all(len(row.cells) == 1 for row in rows):
         return [_one_column(rows)]
     is_wide = any(len(row.cells) > 2 for row in rows)
-    return [
-        Block(titles=region) if is_wide and _is_preamble(region) else block_of(region, {}, is_export=True)
-        for region in stacked(rows, is_export=True)
-    ]
+    blocks = []
+    for region in stacked(rows, is_export=True):
+        if is_wide and _is_preamble(region):
+            blocks.append(Block(titles=region))
+        else:
+            blocks += [with_groups(block, {}) for block in blocks_of(region, {}, is_export=True)]
+    return blocks
 
 
 def _is_preamble(region: Sequence[Row]) -> bool:
@@ -85,12 +90,17 @@ def _one_column(rows: Sequence[Row]) -> Block:
 
 
 def _add_table(composer: Composer, block: Block, records: Sequence[Record]) -> None:
-    if placed := block.body or block.header_rows:
-        composer.table(
-            [block.header.get(column) or f"Column {column}" for column in block.columns],
-            block.padded_body(),
-            lambda first, last: _place(records[placed[first].number], records[placed[last].number]),
-        )
+    placed = block.body or block.header_rows
+
+    def place(first: int, last: int) -> Place:
+        return _place(records[placed[first].number], records[placed[last].number])
+
+    if not block.header and len(block.columns) == 2 and block.has_labels:
+        pairs = (filter(None, (label.rstrip(": "), value)) for label, value in block.padded_body())
+        add_lines(composer, ["- " + " ".join(": ".join(pair).split()) for pair in pairs], place)
+    elif placed:
+        header = [block.header.get(column) or f"Column {column}" for column in block.columns]
+        composer.table(header, block.padded_body(), place)
 
 
 def _add_prose(composer: Composer, rows: Sequence[Row], records: Sequence[Record], separator: str) -> None:

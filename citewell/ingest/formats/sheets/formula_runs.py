@@ -1,6 +1,6 @@
-"""Finds the runs of cells that one formula was filled into, and the typed values that interrupt them."""
+"""Finds the runs of cells that one formula was filled into, and the cells that interrupt them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from citewell.ingest.formats.sheets.formula_text import Pattern
@@ -10,16 +10,18 @@ from citewell.ingest.formats.sheets.sheet import Sheet
 DOWN, ACROSS = (1, 0), (0, 1)
 _SHORTEST_RUN = 3
 _LONGEST_INTERRUPTION = 5
+_MOST_EXCEPTIONS = 6
 
 
 class Run(NamedTuple):
     cells: Sequence[Position]  # a formula that stands alone is a run of one
     step: Position = DOWN
+    exceptions: Sequence[Position] = ()  # filled cells between them that hold something else
 
 
 class Runs:
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet = sheet
+    def __init__(self, sheet: Sheet, is_header: Callable[[Position], bool]) -> None:
+        self._sheet, self._is_header = sheet, is_header
         numbers: dict[tuple[Pattern, Position | None], int] = {}
         self._patterns = {
             position: numbers.setdefault(
@@ -61,16 +63,42 @@ class Runs:
 
     def _folded(self) -> Iterator[Run]:
         """A cell that was filled both ways goes with the longer run."""
-        across = {cell: len(run) for run in _runs(self._patterns, ACROSS) for cell in run}
-        down = {cell: len(run) for run in _runs(self._patterns, DOWN) for cell in run}
+        across = {cell: len(run.cells) for run in self._joined(self._patterns, ACROSS) for cell in run.cells}
+        down = {cell: len(run.cells) for run in self._joined(self._patterns, DOWN) for cell in run.cells}
         for step in (DOWN, ACROSS):
             own = {
                 cell: pattern
                 for cell, pattern in self._patterns.items()
                 if (down[cell] >= across[cell]) == (step == DOWN)
             }
-            for cells in _runs(own, step):
-                yield from [Run(cells, step)] if len(cells) >= _SHORTEST_RUN else (Run([cell]) for cell in cells)
+            for run in self._joined(own, step):
+                yield from [run] if len(run.cells) >= _SHORTEST_RUN else (Run([cell]) for cell in run.cells)
+
+    def _joined(self, patterns: Mapping[Position, int], step: Position) -> Iterator[Run]:
+        """A run goes on past other cells, if they are few enough to be exceptions and to be named."""
+        unbroken = {cells[0]: cells for cells in _runs(patterns, step)}
+        for start in list(unbroken):
+            if start not in unbroken:
+                continue
+            pieces, exceptions = [unbroken.pop(start)], list[Position]()
+            while (gap := self._gap_after(pieces[-1][-1], step)) and (resumed := _moved(gap[-1], step, 1)) in unbroken:
+                pieces.append(unbroken.pop(resumed))
+                exceptions += gap
+            cells = [cell for piece in pieces for cell in piece]
+            if len(exceptions) <= _MOST_EXCEPTIONS and 2 * len(exceptions) < len(cells):
+                yield Run(cells, step, exceptions)
+            else:
+                yield from (Run(piece, step) for piece in pieces)
+
+    def _gap_after(self, end: Position, step: Position) -> list[Position]:
+        """The cells up to where the same formula resumes, within one table; none if it does not."""
+        gap: list[Position] = []
+        while self._patterns.get(position := _moved(end, step, len(gap) + 1)) != self._patterns[end]:
+            is_filled = position in self._sheet.cells or position in self._patterns
+            if not is_filled or self._is_header(position) or len(gap) == _LONGEST_INTERRUPTION:
+                return []
+            gap.append(position)
+        return gap
 
 
 def _runs(patterns: Mapping[Position, int], step: Position) -> Iterator[list[Position]]:

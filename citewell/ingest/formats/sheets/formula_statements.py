@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from citewell.ingest.formats.sheets.formula_runs import DOWN, Run, Runs
 from citewell.ingest.formats.sheets.grid import Area, Position
-from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Sheet, address, one_cell
+from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Sheet, address, area_address, one_cell
 from citewell.ingest.formats.sheets.sheet_labels import Labels, shortened
 
 _MOST_VALUES_LISTED = 6
@@ -14,7 +14,8 @@ _LIKE_A_SENTENCE_END = re.compile(r"[.!?][\"')]*\s")
 
 class FormulaStatements:
     def __init__(self, sheet: Sheet, labels: Labels) -> None:
-        self._sheet, self._labels, self._runs = sheet, labels, Runs(sheet)
+        self._sheet, self._labels, self._runs = sheet, labels, Runs(sheet, labels.is_header)
+        self._broken_runs = {position: run for run in self._runs.all for position in run.exceptions}
 
     def lines(self) -> list[tuple[Area, str]]:
         found = [line for run in self._runs.all for line in self._of_run(run)]
@@ -36,6 +37,8 @@ class FormulaStatements:
             first, is_down = run.cells[0], run.step == DOWN
             area = Area(*first, *run.cells[-1])
             subject = self._labels.located(area, self._labels.column(first) if is_down else self._labels.row(first))
+            if run.exceptions:
+                subject += f", except {' and '.join(map(address, run.exceptions))},"
             direction = "down" if is_down else "across"
             yield area, f"{subject} is calculated as {self._formula(first)}, filled {direction}; {self._values(run)}"
         for position in run.cells:
@@ -44,7 +47,11 @@ class FormulaStatements:
                 saved = self._saved(position) + (f" in {address(position)}" if result_area else "")
                 area = result_area or one_cell(position)
                 subject = self._labels.located(area, self._labels.cell(position))
-                yield area, f"{subject} is calculated as {self._formula(position)}; {saved}"
+                yield area, f"{subject} is calculated as {self._formula(position)}{self._contrast(position)}; {saved}"
+
+    def _contrast(self, position: Position) -> str:
+        run = self._broken_runs.get(position)
+        return f", which breaks the pattern of {area_address(Area(*run.cells[0], *run.cells[-1]))}" if run else ""
 
     def _of_typed(self, position: Position, neighbour: Position) -> str:
         subject = self._labels.subject(position)

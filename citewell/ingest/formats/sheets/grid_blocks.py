@@ -1,17 +1,23 @@
 """Tells a region's titles, header, body and footers apart."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.sheets.grid import Area, Cell, Position, Row, columns_of, reads_as_header
+from citewell.ingest.formats.sheets.grid_headers import later_tables
+from citewell.ingest.formats.table_shapes import as_labelled_values
 
 Merges = Mapping[Position, Area]  # by top left cell
 
 _MOST_HEADER_ROWS = 4
 _MOST_PREAMBLE_ROWS = 20
 _LONGEST_GROUP_NAME = 20
+_LONGEST_FORM = 50
+_FIELD_NAME = re.compile(r"[a-z][a-z0-9_]*")
 
 
 @dataclass(frozen=True)
@@ -33,12 +39,28 @@ class Block:
         return [[row.cells[column].text if column in row.cells else "" for column in self.columns] for row in self.body]
 
     @property
+    def has_labels(self) -> bool:
+        return 2 * sum(row.first.kind == "text" for row in self.body) > len(self.body)
+
+    @property
     def rows(self) -> list[Row]:
         return [*self.titles, *self.header_rows, *self.body, *self.footers]
 
 
-def block_of(rows: Sequence[Row], merges: Merges, is_export: bool = False) -> Block:
-    """An export is expected to have a header. On a sheet, two columns are more often labels and values."""
+def blocks_of(region: Sequence[Row], merges: Merges, is_export: bool = False) -> Iterator[Block]:
+    """One for each header in the region."""
+    whole = block_of(region, merges, is_export)
+    above = len(whole.titles) + len(whole.header_rows)
+    starts = [above + at for at in later_tables(whole.header_rows, whole.body)] if whole.header else []
+    if not starts:
+        yield whole
+        return
+    for start, end in pairwise([0, *starts, len(region)]):
+        yield block_of(region[start:end], merges, is_export, has_header=True)
+
+
+def block_of(rows: Sequence[Row], merges: Merges, is_export: bool = False, has_header: bool = False) -> Block:
+    """An export is expected to have a header, but two columns are often labels and values."""
     if all(row.is_lone_text for row in rows):
         return Block(footers=rows)
     end = _end_of_table(rows)
@@ -47,7 +69,7 @@ def block_of(rows: Sequence[Row], merges: Merges, is_export: bool = False) -> Bl
     if start and rows[start - 1].number + 1 == table[0].number and len(columns_of(rows[start - 1 : end])) == 1:
         top = rows[start - 1 : start]
         return Block(rows[: start - 1], top, _names(top, {}), table, rows[end:])
-    levels = _header_levels(table, merges, is_export)
+    levels = _header_levels(table, merges, is_export, has_header)
     return Block(rows[:start], table[:levels], _names(table[:levels], merges), table[levels:], rows[end:])
 
 
@@ -88,7 +110,7 @@ def _names_a_group(row: Row, table: Sequence[Row], merges: Merges) -> bool:
     return len(row.first.text) <= _LONGEST_GROUP_NAME and (area.right < max(below.cells) or is_all_figures)
 
 
-def _header_levels(table: Sequence[Row], merges: Merges, is_export: bool) -> int:
+def _header_levels(table: Sequence[Row], merges: Merges, is_export: bool, has_header: bool) -> int:
     first, below = table[0], table[1] if len(table) > 1 else None
     if not reads_as_header(first, below):
         return 0
@@ -98,16 +120,42 @@ def _header_levels(table: Sequence[Row], merges: Merges, is_export: bool) -> int
     levels = 1 + max((at for at in tops if _is_lowest_level(table[:at], table[at], table[at + 1])), default=0)
     while levels in tops and _is_under_merges(table[levels - 1], table[levels], table[levels + 1], merges):
         levels += 1
-    if levels > 1 or is_export:
+    if levels > 1 or has_header:
         return levels
-    width = len(columns_of(table[:50]))
     if first.is_bold and not below.is_bold:
         return 1
+    width = len(columns_of(table[:_LONGEST_FORM]))
     if width == 2:
-        kinds = {cell.kind for row in table[1:] for cell in list(row.cells.values())[1:]} - {"unknown"}
-        has_marked_labels = first.first.text.endswith(":") or (below.first.is_bold and not below.is_bold)
-        return int(len(table) > 2 and len(kinds) <= 1 and "text" not in kinds and not has_marked_labels)
-    return int(2 * len(first.cells) >= width and not first.first.text.endswith(":"))
+        return int(not _is_form(table, is_export))
+    return int(is_export or (2 * len(first.cells) >= width and not first.first.text.endswith(":")))
+
+
+def _is_form(table: Sequence[Row], is_export: bool) -> bool:
+    """Whether two columns hold labels and values from the first row on. In doubt they do: that says nothing false."""
+    first, *body = top = table[:_LONGEST_FORM]
+    if first.first.text.endswith(":") or (body[0].first.is_bold and not body[0].is_bold):
+        return True
+    if is_export and (len(table) > _LONGEST_FORM or _heads_records(first, body)):
+        return False
+    kinds = {cell.kind for row in body for cell in list(row.cells.values())[1:]} - {"unknown"}
+    is_varied = not is_export if "text" in kinds else len(kinds) > 1
+    if is_varied:
+        return True
+    columns = columns_of(top)
+    return as_labelled_values([[row.cells.get(column, Cell("")).text for column in columns] for row in top]) is not None
+
+
+def _heads_records(first: Row, body: Sequence[Row]) -> bool:
+    """A form's labels are words, all different, and written like the first."""
+    labels = [row.first.text for row in body]
+    if first.first.text in labels:
+        return False
+    are_field_names = all(_FIELD_NAME.fullmatch(cell.text) for cell in first.cells.values())
+    return (
+        len(set(labels)) < len(labels)
+        or all(any(map(str.isdigit, label)) for label in labels)
+        or (are_field_names and not any(map(_FIELD_NAME.fullmatch, labels)))
+    )
 
 
 def _is_lowest_level(uppers: Sequence[Row], row: Row, below: Row) -> bool:

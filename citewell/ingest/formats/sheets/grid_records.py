@@ -15,9 +15,11 @@ from citewell.ingest.formats.values import UnreadableError
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\0"  # decoded text never holds one
 _STATED_SEPARATOR = re.compile(r'"?sep=(.)"?\1*\n', re.IGNORECASE)
+_QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\n]) ?"(?:[^"]++|"")*+"(?=[{_SEPARATORS}\n])')
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _DECIMAL = re.compile(r"-?[\d.]+,\d+\s*")
 _SAMPLE_LINES = 300
+_SAMPLE_CHARACTERS = 2_000_000
 _MOST_UNCLOSED_QUOTES = 50
 
 
@@ -34,8 +36,7 @@ class Records:
         self._lines = [f"{line}\n" for line in text.split("\n")]
         if stated:
             self._lines[0] = "\n"
-        sample = list(islice(filter(str.strip, self._lines), _SAMPLE_LINES))
-        self.separator = stated[1] if stated else _likeliest_separator(sample)
+        self.separator = stated[1] if stated else _likeliest_separator(_sample(text))
         self._unclosed: list[int] = []
 
     def __iter__(self) -> Iterator[Record]:
@@ -92,6 +93,12 @@ def _likeliest_separator(sample: Sequence[str]) -> str:
         scores[","] = _score([_DECIMAL_COMMA.sub(".", line) for line in sample], ",")
         best = max(scores, key=lambda separator: scores[separator])
     return best if scores[best] and not (best == "," and _is_one_column(sample)) else _NO_SEPARATOR
+
+
+def _sample(text: str) -> list[str]:
+    """The lines and separators within a quoted cell say nothing about the file, whichever separator is tried."""
+    lines = _QUOTED_CELL.sub('""', f"{text[:_SAMPLE_CHARACTERS]}\n").split("\n")
+    return [f"{line}\n" for line in islice(filter(str.strip, lines), _SAMPLE_LINES)]
 
 
 def _score(sample: Sequence[str], separator: str) -> int:

@@ -37,6 +37,16 @@ class _Layout:
 class Style:
     number_format: str = "General"
     is_bold: bool = False
+    is_struck: bool = False
+
+    def applied_to(self, cell: Cell) -> Cell:
+        """Text with struck words of its own is left as it is, since their font replaces the cell's."""
+        return cell._replace(text=struck(cell.text)) if self.is_struck and "~~" not in cell.text else cell
+
+
+def struck(text: str) -> str:
+    """Line by line, and within the spaces at its ends, as Markdown requires."""
+    return re.sub(r"\S(?:.*\S)?", r"~~\g<0>~~", text)
 
 
 def built_in_format(number: int) -> str:

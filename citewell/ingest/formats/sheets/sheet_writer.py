@@ -9,7 +9,8 @@ from openpyxl.utils import get_column_letter
 from citewell.ingest.formats.composer import EMBEDDED_CHUNKS_OF_A_TABLE, Composer, as_plain_text, fenced
 from citewell.ingest.formats.sheets.formula_statements import FormulaStatements
 from citewell.ingest.formats.sheets.grid import Area, Cell, Position, Row, positions_within, rows_of
-from citewell.ingest.formats.sheets.grid_blocks import Block, block_of
+from citewell.ingest.formats.sheets.grid_blocks import Block, blocks_of
+from citewell.ingest.formats.sheets.grid_groups import with_groups
 from citewell.ingest.formats.sheets.grid_regions import regions
 from citewell.ingest.formats.sheets.sheet import Sheet, area_address, one_cell
 from citewell.ingest.formats.sheets.sheet_labels import Labels
@@ -65,8 +66,9 @@ class SheetWriter:
                 header = {column: cell.text for column, cell in rows[0].cells.items()} if levels else {}
                 yield Block(_take_title(loose, table.area), rows[:levels], header, rows[levels:], name=table.name)
         for region in regions(rows_of(loose)):
-            block = block_of(region, sheet.merges)
-            yield replace(block, body=self._with_merged_labels(block.body)) if sheet.merges else block
+            for block in blocks_of(region, sheet.merges):
+                body = self._with_merged_labels(block.body) if sheet.merges else block.body
+                yield with_groups(replace(block, body=body), sheet.merges)
 
     def _with_merged_labels(self, body: Sequence[Row]) -> list[Row]:
         """A label merged down over several rows belongs to each. A figure is not repeated, as it would count twice."""
@@ -82,8 +84,7 @@ class SheetWriter:
         return rows
 
     def _add_block(self, block: Block) -> None:
-        has_labels = 2 * sum(row.first.kind == "text" for row in block.body) > len(block.body)
-        is_table = bool(block.header) or (len(block.body) > 1 and not has_labels)
+        is_table = bool(block.header) or (len(block.body) > 1 and not block.has_labels)
         if is_table:
             self._flush()
             nearest = block.titles if len(block.titles) <= 2 else block.titles[-1:]

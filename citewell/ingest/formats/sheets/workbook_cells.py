@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 
 from lxml import etree
 from openpyxl.utils import column_index_from_string
@@ -20,7 +21,7 @@ from citewell.ingest.formats.office.package import Part, number
 from citewell.ingest.formats.sheets.formula_text import Pattern, as_shown
 from citewell.ingest.formats.sheets.grid import Cell, Position, typed
 from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Formula, Sheet, area_at, data_table
-from citewell.ingest.formats.sheets.sheet_values import Style, iso_form, shown, truth
+from citewell.ingest.formats.sheets.sheet_values import Style, iso_form, shown, struck, truth
 from citewell.ingest.formats.values import UnreadableError
 
 TRUE = ("1", "true")
@@ -89,8 +90,9 @@ class CellReader:
             if saved is None or (saved == "0" and kind == "n" and self._shared.has_placeholder_zeros):
                 self._sheet.cells[position] = NO_SAVED_VALUE
                 return
-        if saved and (cell := self._value(saved, kind, self._styles.get(element.get("s", "0"), _PLAIN))).text:
-            self._sheet.cells[position] = cell
+        style = self._styles.get(element.get("s", "0"), _PLAIN)
+        if saved and (cell := self._value(saved, kind, style)).text:
+            self._sheet.cells[position] = style.applied_to(cell)
 
     def _value(self, saved: str, kind: str, style: Style) -> Cell:
         if kind == "s":
@@ -149,9 +151,18 @@ def _elements(data: bytes, *names: str) -> Iterator[etree._Element]:
 def _string(item: etree._Element) -> str:
     """Without the phonetic guides that Japanese text may carry."""
     text = ""
-    for child in item:
-        if child.tag.endswith("}t"):
-            text += child.text or ""
-        elif child.tag.endswith("}r"):
-            text += child.findtext("{*}t") or ""
-    return unescape(text)
+    for is_struck, children in groupby(item, key=_is_struck):
+        words = unescape("".join(map(_words, children)))
+        text += struck(words) if is_struck else words
+    return text
+
+
+def _words(child: etree._Element) -> str:
+    if child.tag.endswith("}t"):
+        return child.text or ""
+    return child.findtext("{*}t") or "" if child.tag.endswith("}r") else ""
+
+
+def _is_struck(child: etree._Element) -> bool:
+    strike = child.find("{*}rPr/{*}strike") if len(child) else None
+    return strike is not None and strike.get("val", "1") in TRUE

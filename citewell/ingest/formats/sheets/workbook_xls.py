@@ -66,7 +66,7 @@ def _sheets(stream: bytes, original: Original) -> dict[str, Sheet]:
                     key = source.cell_xf_index(row, column)
                     style = styles[key] if key < len(styles) else Style()
                     if (cell := _cell(kind, source.cell_value(row, column), style, book)).text:
-                        sheet.cells[row + 1, column + 1] = cell
+                        sheet.cells[row + 1, column + 1] = style.applied_to(cell)
             limits.CELLS.require(filled + len(sheet.cells))
         for top, beyond, left, right in source.merged_cells:
             sheet.merges[top + 1, left + 1] = Area(top + 1, left + 1, beyond, right)
@@ -85,8 +85,10 @@ def _style(book: Any, style: Any) -> Style:
     number_format = own.format_str if own and own.format_str else built_in_format(style.format_key)
     if style.format_key < _FIRST_OWN_FORMAT and "$" in number_format:
         number_format = built_in_format(style.format_key)
-    is_bold = style.font_index < len(book.font_list) and book.font_list[style.font_index].weight >= 700
-    return Style(number_format, is_bold)
+    if style.font_index >= len(book.font_list):
+        return Style(number_format)
+    font = book.font_list[style.font_index]
+    return Style(number_format, font.weight >= 700, bool(font.struck_out))
 
 
 def _cell(kind: int, value: Any, style: Style, book: Any) -> Cell:

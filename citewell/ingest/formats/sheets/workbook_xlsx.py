@@ -87,10 +87,10 @@ def _kind(part: Part | None) -> Literal["sheet", "chart sheet", "macro sheet"]:
 
 def _styles(styles: Element) -> Iterator[Style]:
     formats = {number(own.get("numFmtId")): own.get("formatCode", "") for own in styles.iterfind("numFmts/numFmt")}
-    bold_fonts = {at for at, font in enumerate(styles.iterfind("fonts/font")) if is_on(font, "b")}
+    fonts = dict(enumerate(styles.iterfind("fonts/font")))
     for style in styles.iterfind("cellXfs/xf"):
-        key = number(style.get("numFmtId"))
-        yield Style(formats.get(key) or built_in_format(key), number(style.get("fontId")) in bold_fonts)
+        key, font = number(style.get("numFmtId")), fonts.get(number(style.get("fontId")))
+        yield Style(formats.get(key) or built_in_format(key), is_on(font, "b"), is_on(font, "strike"))
 
 
 def _file_name(link: Part | None) -> str:
