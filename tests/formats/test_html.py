@@ -88,12 +88,12 @@ def test_stacked_headers_stay_above_their_columns(cell):
 
 
 def test_rows_that_start_with_their_name_have_no_header():
-    assert table("<tr><th>Owner<td>Ana<tr><th>Tier<td>1") == [["", ""], ["Owner", "Ana"], ["Tier", "1"]]
+    assert to_markdown("<table><tr><th>Owner<td>Ana<tr><th>Tier<td>1</table>") == "- Owner: Ana\n- Tier: 1"
 
 
 def test_a_group_name_is_not_part_of_the_header_and_a_footer_comes_last():
     rows = table("<tfoot><tr><td>Sum<td>3</tfoot><tr><th>Item<th>N<tr><th colspan=2>Europe<tr><td>a<td>3")
-    assert rows == [["Item", "N"], ["Europe", ""], ["a", "3"], ["Sum", "3"]]
+    assert rows == [["Item", "N"], ["Europe", ""], ["Europe > a", "3"], ["Sum", "3"]]
 
 
 def test_a_layout_table_is_prose_and_the_table_within_it_is_a_table():
@@ -201,3 +201,39 @@ def test_no_word_is_lost_and_each_is_beneath_its_anchor(sections):
     for n, own in enumerate(words):
         found = " ".join(chunk.text for chunk in chunks if chunk.fragment == f"#s{n}" and f"Part {n}" in chunk.locator)
         assert set(own) <= set(found.split())
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<span style='text-decoration: underline line-through'>8 days</span> 9", "~~8 days~~ 9"),
+        ("<style>.old{text-decoration-line:line-through}</style><i class=old>8</i> 9", "~~8~~ 9"),
+        ("<ul style='text-decoration:line-through'><li>a<li><s>b</s></ul>", "- ~~a~~\n- ~~b~~"),
+        ("<del>One. Two. Three.</del>", "~~One.~~ ~~Two.~~ ~~Three.~~"),
+        ("<a style='text-decoration:none'>kept</a>", "kept"),
+    ],
+)
+def test_struck_out_text_is_marked(markup, markdown):
+    assert to_markdown(markup) == markdown
+
+
+def test_two_columns_of_words_have_a_header_only_if_it_is_marked():
+    assert to_markdown("<table><tr><td>Lead<td>Ana<tr><td>Deputy<td>Bo</table>") == "- Lead: Ana\n- Deputy: Bo"
+    assert table("<tr><td><b>Land</b><td><b>Capital</b><tr><td>Peru<td>Lima") == [["Land", "Capital"], ["Peru", "Lima"]]
+
+
+def test_a_table_may_open_with_a_group():
+    rows = table("<tr><td colspan=3>EU<tr><td>a<td>1<td>2<tr><td colspan=3>US<tr><td>a<td>3<td>4")
+    assert [row[0] for row in rows] == ["", "EU", "EU > a", "US", "US > a"]
+
+
+def test_a_short_bold_line_heads_the_text_beneath_it_within_its_box():
+    chunks = read(
+        "<h1>Leave</h1><p><b>Peru</b><p>It is 30 days."
+        "<div><p style='font-weight:700'>Chile<p>It is 15 days.</div><p><b>Note</b><p>Ask first."
+    ).chunks
+    assert [(chunk.heading, chunk.text.split("\n")[-1]) for chunk in chunks] == [
+        ("Leave > Peru", "It is 30 days."),
+        ("Leave > Chile", "It is 15 days."),
+        ("Leave", "Ask first."),
+    ]

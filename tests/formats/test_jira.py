@@ -230,3 +230,15 @@ def test_odd_rows_of_the_csv_export_are_kept():
     assert first.updated is None and "- Updated: 09/03/2026" in first.text
     assert second.key == "DQ-1 (2)" and "- Parent: DQ-1\n- Column 6: extra" in second.text
     assert (third.key, third.title) == ("item 3", "c")
+
+
+def test_an_issue_is_unassigned_only_if_the_export_has_the_field():
+    assert "- Assignee: Unassigned" in read(jira_issue(assignee=None))[0].text
+    assert "Assignee" not in read(jira_issue())[0].text
+    (empty,) = jira_csv.issues(["Issue key", "Summary", "Assignee"], [(2, ["DQ-1", "a", ""])])
+    (absent,) = jira_csv.issues(["Issue key", "Summary"], [(2, ["DQ-1", "a"])])
+    assert "- Assignee: Unassigned" in empty.text and "Assignee" not in absent.text
+
+
+def test_a_wiki_table_of_labels_and_values_has_no_header():
+    assert wiki_to_markdown("||Lead|Ana|\n||Deputy|Bo|", {}) == "- Lead: Ana\n- Deputy: Bo"

@@ -95,12 +95,12 @@ def test_a_turned_page_reads_like_an_upright_one(degrees, is_turned_back):
         canvas.rotate(degrees)
         write(canvas, wrapped(story("left"), 200), -230, 200)
         write(canvas, wrapped(story("right"), 200), 10, 200)
-        grid = table([["Job", "Rows"], ["load", "12"]])
+        grid = table([["Job", "Count"], ["load", "12"]])
         grid.wrapOn(canvas, WIDTH, HEIGHT)
         grid.drawOn(canvas, -230, 0)
         canvas.setPageRotation(degrees * is_turned_back)
 
-    expected = [story("left"), story("right"), rows_of(["Job", "Rows"], ["load", "12"])]
+    expected = [story("left"), story("right"), rows_of(["Job", "Count"], ["load", "12"])]
     assert blocks(drawn(page, size=(WIDTH, WIDTH))) == expected
 
 
@@ -336,8 +336,42 @@ def test_no_word_is_lost_and_each_locator_names_its_page(parts):
         numbers = [int(number) for number in chunk.locator.split()[1].split("-")]
         own = [line for line, below in pairwise([*chunk.text.split("\n"), ""]) if "---" not in below]  # no header
         assert chunk.fragment == f"#page={numbers[0]}"
-        assert set(" ".join(own).replace(".", "").split()) - {"|", "---"} <= set().union(
+        assert set(" ".join(own).replace(".", "").replace(":", "").split()) - {"|", "---", "-"} <= set().union(
             *(pages[n - 1] for n in numbers)
         )
-        found.update(chunk.text.replace(".", "").split())
+        found.update(chunk.text.replace(".", "").replace(":", "").split())
     assert found >= set(made)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Pay within <strike>90</strike>45 days.", "Pay within ~~90~~45 days."),
+        ("Pay <strike>in cash only</strike> by <u>card</u>.", "Pay ~~in cash only~~ by card."),
+    ],
+)
+def test_letters_with_a_line_through_them_are_marked(markup, text):
+    assert blocks(flowed(markup)) == [text]
+
+
+def test_a_long_rule_through_a_label_strikes_nothing():
+    def page(canvas):
+        write(canvas, ["Target 40"], 200, 500)
+        canvas.line(72, 503, 500, 503)
+
+    assert blocks(drawn(page)) == ["Target 40"]
+
+
+def test_two_columns_of_words_have_a_header_only_if_it_is_bold():
+    rows = [["Lead", "Ana"], ["Deputy", "Bo"]]
+    assert blocks(flowed(table(rows))) == ["- Lead: Ana\n- Deputy: Bo"]
+    assert blocks(flowed(table(rows, style=[("FONT", (0, 0), (-1, 0), "Helvetica-Bold")]))) == [rows_of(*rows)]
+
+
+def test_rows_keep_their_group_over_a_page_break():
+    rows = [["Shop", "Sales", "Staff"]]
+    for group in ("North", "South"):
+        rows += [[group, "", ""], *([f"Shop {number}", f"{number}.50", "3"] for number in range(25))]
+    converted = read(flowed(table(rows, repeatRows=1)))
+    assert located(converted, "| North > Shop 24 |") == ["page 1"]
+    assert located(converted, "| South > Shop 24 |") == ["page 2"]

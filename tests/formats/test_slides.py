@@ -55,8 +55,8 @@ def test_columns_and_groups_are_read_whole_whatever_order_they_were_drawn_in(pre
     shapes = presentation.slides[0].shapes
     group = shapes.add_group_shape().shapes
     boxes = [
-        (shapes, 14, 7, "4%"),
-        (shapes, 1, 7, "7%"),
+        (shapes, 14, 7, "fell"),
+        (shapes, 1, 7, "rose"),
         (group, 1, 17, "end"),
         (shapes, 14, 5, "US"),
         (group, 1, 15, "Source"),
@@ -64,7 +64,7 @@ def test_columns_and_groups_are_read_whole_whatever_order_they_were_drawn_in(pre
     ]
     for holder, left, top, text in boxes:
         holder.add_textbox(Cm(left), Cm(top), Cm(10), Cm(2)).text = text
-    assert read(presentation).text.split("\n\n") == ["# Churn", "EU", "7%", "US", "4%", "Source", "end"]
+    assert read(presentation).text.split("\n\n") == ["# Churn", "EU", "rose", "US", "fell", "Source", "end"]
 
 
 def test_a_table_keeps_its_merged_header_in_every_chunk(presentation):
@@ -153,3 +153,27 @@ def test_no_word_is_lost_and_each_is_cited_to_its_slide(sizes):
     for position, (title, body, notes) in enumerate(slides, 1):
         assert all(locators_of(converted, word) == [f"slide {position}"] for word in f"{title} {body}".split())
         assert all(locators_of(converted, word) == [f"slide {position}, notes"] for word in notes.split())
+
+
+def test_the_captions_of_a_comparison_head_their_own_columns_only():
+    presentation = deck()
+    slide = presentation.slides.add_slide(presentation.slide_layouts[4])
+    for placeholder, text in zip(slide.placeholders, ["Vans", "Lease", "Costs 9k", "Buy", "Costs 30k"], strict=True):
+        placeholder.text = text
+    slide.notes_slide.notes_text_frame.text = "Prices are net."
+    assert [(chunk.heading, chunk.text) for chunk in read(presentation).chunks] == [
+        ("Vans", "Vans"),
+        ("Vans > Lease", "## Lease\n\n- Costs 9k"),
+        ("Vans > Buy", "## Buy\n\n- Costs 30k"),
+        ("Vans", "Prices are net."),
+    ]
+
+
+@pytest.mark.parametrize("is_caption_above", [False, True])
+def test_a_tiles_figure_and_caption_are_one_line(presentation, is_caption_above):
+    tiles = {"Uptime": "99.9%", "Wait": "2.5 h", "Spend": "$1.2M", "Tickets": "48"}
+    for position, (caption, figure) in enumerate(tiles.items()):
+        left, top = 1 + 10 * (position // 2), 5 + 4 * (position % 2)
+        for step, text in enumerate((caption, figure) if is_caption_above else (figure, caption)):
+            presentation.slides[0].shapes.add_textbox(Cm(left), Cm(top + 2 * step), Cm(6), Cm(2)).text = text
+    assert read(presentation).text == "# Churn\n\n" + "\n".join(f"- {name}: {value}" for name, value in tiles.items())

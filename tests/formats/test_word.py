@@ -143,7 +143,7 @@ def test_a_layout_table_is_prose_and_a_nested_table_stays_in_its_row():
         [*table._cells[:3], *inner._cells], ["Tax", "Rates", "VAT", "DE", "19%", "FR", "20%"], strict=True
     ):
         cell.text = text
-    assert read(document).text == "Rates follow.\n\n| Tax | Rates |\n| --- | --- |\n| VAT | DE / 19%; FR / 20% |"
+    assert read(document).text == "Rates follow.\n\n| Tax | Rates |\n| --- | --- |\n| VAT | DE: 19%; FR: 20% |"
 
 
 def test_a_long_table_repeats_its_header():
@@ -190,7 +190,7 @@ def test_tracked_changes_are_read_as_accepted():
         + paragraph(f"<w:ins>{run('7%')}</w:ins><w:moveTo>{run(' now.')}</w:moveTo>")
         + f"<w:tbl><w:tr>{cells.format('b')}</w:tr><w:tr><w:trPr><w:del/></w:trPr>{cells.format('OLD')}</w:tr></w:tbl>"
     )
-    assert read(bare(body)).text == "The rate is 7% now.\n\n| a | b |\n| --- | --- |"
+    assert read(bare(body)).text == "The rate is 7% now.\n\n- a: b"
 
 
 def test_a_text_box_is_read_once_and_a_control_without_its_prompt():
@@ -332,3 +332,28 @@ def test_no_word_is_lost_and_each_lies_under_its_heading(shapes):
             heading
         }
     assert all(chunk.locator.partition('at "')[2][:-1] in chunk.text for chunk in converted.chunks)
+
+
+@pytest.mark.parametrize("mark", ["", "bold", "repeated", "style"])
+def test_two_columns_of_words_have_a_header_only_if_it_is_marked(mark):
+    document = docx.Document()
+    table = document.add_table(2, 2, "Light List" if mark == "style" else "Table Grid")
+    for position, (cell, text) in enumerate(zip(table._cells, ["Lead", "Ana", "Deputy", "Bo"], strict=True)):
+        cell.paragraphs[0].add_run(text).bold = mark == "bold" and position < 2
+    if mark == "repeated":
+        table.rows[0]._tr.get_or_add_trPr().append(docx.oxml.OxmlElement("w:tblHeader"))
+    headed = "| Lead | Ana |\n| --- | --- |\n| Deputy | Bo |"
+    assert read(document).text == (headed if mark else "- Lead: Ana\n- Deputy: Bo")
+
+
+def test_a_short_bold_line_heads_the_text_beneath_it():
+    document = docx.Document()
+    document.add_heading("Leave", 1)
+    for bold, plain in [("Peru", "It is 30 days."), ("Chile", "It is 15 days."), ("Total: 45", "That is all.")]:
+        document.add_paragraph().add_run(bold).bold = True
+        document.add_paragraph(plain)
+    document.add_heading("Pay", 2)
+    document.add_paragraph("It is monthly.")
+    chunks = read(document).chunks
+    assert [chunk.heading for chunk in chunks] == ["Leave > Peru", "Leave > Chile", "Leave > Pay"]
+    assert "15 days.\n\nTotal: 45\n" in chunks[1].text

@@ -2,56 +2,57 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _FIGURE = re.compile(r"(?:[A-Z]{3} ?)?\W{0,3}\d[\d\W]*(?:[^\W\d]{1,8}\.?)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-−+(]?\d[\d.,' ]*\)?")
 _NO_VALUE = re.compile(r"\W*|n/?a", re.IGNORECASE)
-_TOTAL = re.compile(r"\W*(?:(?:grand|sub)[ -]?)?totals?\b|\W*overall\b", re.IGNORECASE)
+_TOTAL = re.compile(r"\W*(?:(?:grand|sub)[ -]?)?totals?\b|\W*(?:overall|sum)\b", re.IGNORECASE)
 # Words that name a column of values, and are hardly ever a value themselves.
 _COLUMN_NAME = re.compile(
     r"(?:value|description|definition|meaning|detail|note|comment|answer|amount|count|name|owner|status|type|date"
     r"|result|example|purpose|action|total|price|cost|rate)s?",
     re.IGNORECASE,
 )
-_LONGEST_LABEL = 80
+_LINK = re.compile(r"\[[^\]]*\]\(\S*\)")
+_LONGEST_LABEL = 120
 
 
-def as_labelled_values(rows: Sequence[Sequence[str]]) -> list[str] | None:
+def as_labelled_values(rows: Sequence[Sequence[str]], marked: Sequence[Sequence[bool]] = ()) -> list[str] | None:
     """The "- label: value" items of a two-column table with no header row, else None.
 
+    `marked` says which cells the format sets off as names, as by bold type. That outranks what they hold.
     In doubt there is no header: one read as an item says little, but a value read as a header says what is false.
     """
     filled = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
     if max(map(len, filled), default=0) != 2:
         return None
     pairs = [[*row, ""][:2] for row in filled]
-    return None if _starts_with_header(pairs) else labelled_items(pairs)
-
-
-def labelled_items(pairs: Sequence[Sequence[str]]) -> list[str]:
-    """For two columns that are known to have no header row."""
+    marks = [tuple(row) for row in marked]
+    if marks[:1] == [(True, True)] and not all(map(all, marks)):
+        return None
+    if set(marks) != {(True, False)} and _starts_with_header(pairs):
+        return None
     cells = ((label.rstrip(": "), value) for label, value in with_groups_in_rows(pairs))
     return ["- " + " ".join(": ".join(filter(None, pair)).split()) for pair in cells if any(pair)]
 
 
-def with_groups_in_rows(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+def with_groups_in_rows(rows: Sequence[Sequence[str]], merged: Collection[int] = ()) -> list[list[str]]:
     """`rows` are those beneath the header. Each keeps its position, and gains its group: "Chicago > Edible tallow".
 
-    A row with only its first cell filled may just lack its values, so it names a group only where the table opens
-    with such a row, or where it ends in a colon.
+    `merged` are the positions of rows that are one cell across the table, if the format tells.
     """
-    filled = [row for row in rows if any(row)]
-    opens_with_group = bool(filled) and _is_label_alone(filled[0])
-    repeats = Counter(row[0] for row in filled)
+    groups = {at for at in merged if _is_label_alone(rows[at])} or _group_rows(rows)
+    repeats = Counter(row[0] for row in rows if row)
     group, result = "", []
-    for row in rows:
+    for position, row in enumerate(rows):
         first = row[0] if row else ""
-        if _is_label_alone(row):
-            is_group = (opens_with_group or first.endswith(":")) and len(first) <= _LONGEST_LABEL
-            group = first.rstrip(": ") if is_group else ""
-        elif _TOTAL.match(first) and repeats[first] == 1:  # it may add up all the groups
+        if position in groups:
+            group = first.rstrip(": ") if len(first) <= _LONGEST_LABEL else ""
+        elif (_TOTAL.match(first) and repeats[first] == 1) or (
+            not merged and _may_be_group(row)
+        ):  # it may add up all the groups
             group = ""
         elif group and any(row):
             first = " > ".join(filter(None, (group, first)))
@@ -59,8 +60,25 @@ def with_groups_in_rows(rows: Sequence[Sequence[str]]) -> list[list[str]]:
     return result
 
 
+def _group_rows(rows: Sequence[Sequence[str]]) -> set[int]:
+    """A label alone may just lack its values, so it takes a table that opens with one and has more, or a colon."""
+    filled = [position for position, row in enumerate(rows) if any(row)]
+    alone = {position for position in filled if _is_label_alone(rows[position])}
+    if len(alone - set(filled[-1:])) > 1 and filled[0] in alone:
+        return alone
+    with_colon = {position for position in filled if rows[position][0].endswith(":")}
+    return with_colon if with_colon <= alone else set()
+
+
 def _is_label_alone(row: Sequence[str]) -> bool:
-    return bool(row and row[0]) and not any(row[1:])
+    return bool(row and row[0]) and all(not cell or _LINK.fullmatch(cell) for cell in row[1:]) and not all(row)
+
+
+def _may_be_group(row: Sequence[str]) -> bool:
+    """A label with at most a remark far from it."""
+    rest = [cell for cell in row[1:] if cell]
+    is_remarked = len(rest) == 1 and len(row) > 3 and rest[0] == row[-1] and not _FIGURE.fullmatch(rest[0])
+    return _is_label_alone(row) or (is_remarked and bool(row[0]))
 
 
 def _starts_with_header(pairs: Sequence[Sequence[str]]) -> bool:

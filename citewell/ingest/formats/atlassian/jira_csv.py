@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
 from citewell.ingest.formats.atlassian.jira_issue import (
+    UNASSIGNED,
     Issue,
     Part,
     authored,
@@ -84,6 +85,8 @@ def _issue(values: _Values, labels: Mapping[str, str], people: Mapping[str, str]
             parts += [Part(name if name == "description" else label, wiki_to_markdown(cell, people)) for cell in cells]
         else:
             fields.append((label, ", ".join(filter(None, (_shown(name, cell, people) for cell in cells)))))
+    if "assignee" in labels and not values.keys() & {"assignee", "assignee id"}:
+        fields.append((labels["assignee"], UNASSIGNED))
     parts += [_comment(cell, people) for cell in values.get("comment", ())]
     return Issue(
         key=_key(values),

@@ -12,6 +12,7 @@ from citewell.ingest.formats.values import Converted, Place
 
 # Ranks, the development panel's state, and the empty values that add-ons leave.
 _INTERNAL_VALUE = re.compile(r"\d\|[0-9a-z]{5,6}:\w*|9223372036854775807|\{\}|\{\w+=.*\}|\d+_\*:\*_.*", re.DOTALL)
+UNASSIGNED = "Unassigned"  # as Jira shows an empty assignee; an export without that field says nothing
 
 
 @dataclass(frozen=True)

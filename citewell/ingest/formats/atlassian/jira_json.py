@@ -7,7 +7,7 @@ from typing import Any
 from citewell.ingest.formats.atlassian import adf
 from citewell.ingest.formats.atlassian.jira_dates import iso_date, shown_date
 from citewell.ingest.formats.atlassian.jira_fields import people_in, person, rich_text, shown
-from citewell.ingest.formats.atlassian.jira_issue import Issue, Part, authored, is_internal
+from citewell.ingest.formats.atlassian.jira_issue import UNASSIGNED, Issue, Part, authored, is_internal
 from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 
 _KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*-\d+")
@@ -72,6 +72,8 @@ def issue(raw: Any, names: Mapping[str, str] | None = None, people: Mapping[str,
     facts, parts = [], [Part("description", rich_text(fields.get("description"), people))]
     for field in (*_LABELS, *(field for field in fields if field not in _LABELS and not _NOT_LISTED.fullmatch(field))):
         value = fields.get(field)
+        if field == "assignee" and field in fields and not value:
+            value = UNASSIGNED
         label = _LABELS.get(field) or text_at(names, field) or text_at(raw, "names", field) or field
         if not (
             text := person(value, people) if field in ("assignee", "reporter", "creator") else shown(value, people)

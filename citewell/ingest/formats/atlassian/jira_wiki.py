@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.ingest.formats.table_shapes import as_labelled_values
 from citewell.ingest.formats.web.html_markdown import inline_code, link
 from citewell.ingest.tables import markdown_table
 
@@ -88,7 +89,9 @@ def _table(first: str, waiting: list[str], people: Mapping[str, str]) -> str:
         if line.startswith("|") and (rows[-1][-1].endswith("|") or len(rows[-1]) == 1) and line != "|":
             rows.append([])
         rows[-1].append(waiting.pop().strip())
-    return markdown_table([[_inline(cell, people) for cell in _CELL.findall(" ".join(row))] for row in rows])
+    cells = [[_inline(cell, people) for cell in _CELL.findall(" ".join(row))] for row in rows]
+    items = None if " ".join(rows[0]).count("||") > 1 else as_labelled_values(cells)
+    return "\n".join(items) if items else markdown_table(cells)
 
 
 def _inline(text: str, people: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
+from citewell.ingest.formats.office.captions import with_captions_joined
 from citewell.ingest.formats.office.drawings import Drawings, drawn_text
 from citewell.ingest.formats.office.layout import Box, in_reading_order
 from citewell.ingest.formats.office.package import Part, number, setting
@@ -36,7 +37,7 @@ class Shapes:
             blocks = self.blocks(shape) if shape.tag == "grpSp" else list(self._shape(holders))
             if blocks:
                 placed.append((_box(holders), blocks))
-        return [block for blocks in in_reading_order(placed) for block in blocks]
+        return [block for blocks in in_reading_order(with_captions_joined(placed)) for block in blocks]
 
     def _inherited(self, shape: Element) -> Iterator[Element]:
         """A layout's placeholder is matched by its index, and a master's by its role."""
@@ -64,13 +65,14 @@ class Shapes:
             yield from blocks
             for element in () if blocks else shape.iter():
                 if element.tag == "tbl":
-                    yield from table_blocks([list(map(self._cell, row.iterfind("tc"))) for row in element.iter("tr")])
+                    cells = [list(map(self._cell, row.iterfind("tc"))) for row in element.iter("tr")]
+                    yield from table_blocks(cells, is_headed=setting(element, "tblPr", "firstRow") in TRUE)
                 else:
                     yield from self._drawings.blocks(element, self._part, self._place)
 
     def _cell(self, cell: Element) -> Cell:
         joins = cell.get("hMerge") in TRUE, cell.get("vMerge") in TRUE
-        return Cell("" if any(joins) else as_line(self._paragraphs([cell])), *joins)
+        return Cell("" if any(joins) else as_line(self._paragraphs([cell])), *joins, _is_bold(cell))
 
     def _paragraphs(self, holders: list[Element]) -> Iterator[Block]:
         counts: dict[int, int] = {}
@@ -87,7 +89,7 @@ class Shapes:
                 yield Block("item", text, level, pattern.format(numeral(counts[level], form)))
             else:
                 counts.pop(level, None)
-                yield Block("paragraph" if bullet.tag == "buNone" else "item", text, level)
+                yield Block("paragraph" if bullet.tag == "buNone" else "item", text, level, is_bold=_is_bold(paragraph))
 
     def _bullet(self, paragraph: Element, level: int, holders: list[Element]) -> Element:
         name = f"lvl{level + 1}pPr"
@@ -96,6 +98,10 @@ class Shapes:
             styles.extend(template.find(f"txStyles/bodyStyle/{name}") for template in self._templates)
         bullets = (child for style in styles if style is not None for child in style if child.tag in _BULLETS)
         return next(bullets, Element("buNone"))
+
+
+def _is_bold(holder: Element) -> bool:
+    return {setting(run, "rPr", "b") in TRUE for run in holder.iter("r") if run.findtext("t", "").strip()} == {True}
 
 
 def _role(shape: Element) -> str:

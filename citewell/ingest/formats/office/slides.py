@@ -1,10 +1,12 @@
 """PowerPoint presentations, slide by slide, with their notes and comments."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from citewell.core.counts import counted
+from citewell.core.document import Chunk
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.office.drawings import Drawings, drawn_text
@@ -33,7 +35,8 @@ def convert(original: Original) -> Iterator[Converted]:
             f"on {counted(deck.pictured_slides, 'slide')} there are only pictures, whose text is not read"
         )
     title = next(iter(titles), "") or package.title
-    yield deck.composer.finish(title=title, updated=package.updated, **deck.drawings.facts())
+    whole = deck.composer.finish(title=title, updated=package.updated, **deck.drawings.facts())
+    yield replace(whole, chunks=tuple(deck.chunks))
 
 
 class _Deck:
@@ -43,6 +46,8 @@ class _Deck:
         self._authors = {person.get("id"): person.get("name", "") for person in people}
         self._templates: dict[str, list[Element]] = {}
         self._footers: set[str] = set()
+        self._heading = ""
+        self.chunks: list[Chunk] = []
         self.pictured_slides = 0
 
     def add(self, slide: Part, position: int) -> str:
@@ -54,7 +59,8 @@ class _Deck:
         blocks = self._blocks(slide, xml, Place(locator))
         first = next((block for block in blocks if block.kind == "title" and len(block.text) <= _LONGEST_HEADING), None)
         title = first.text if first else ""
-        self.composer.heading((title or f"Slide {position}") + (" (hidden slide)" if is_hidden else ""), 1)
+        self._heading = (title or f"Slide {position}") + (" (hidden slide)" if is_hidden else "")
+        self.composer.heading(self._heading, 1)
         body = [Block("paragraph", b.text) if b.kind == "title" else b for b in blocks if b is not first]
         self._write(body, Place(locator), title)
         self.pictured_slides += not body and self.drawings.picture_count > earlier_pictures
@@ -92,15 +98,27 @@ class _Deck:
     def _write(self, blocks: list[Block], place: Place, title: str = "") -> None:
         """A slide's title often states its finding, so it opens the first passage, where it can be quoted."""
         opening = as_markdown([Block("paragraph", title)])
-        if not blocks or blocks[0].kind == "table":
-            self.composer.passage(opening, place)
+        if not blocks or blocks[0].kind == "table" or blocks[0].caption:
+            self._write_part([], place, "", opening)
             opening = ""
+        for caption, alike in groupby(blocks, lambda block: block.caption):
+            self._write_part(list(alike), place, caption, opening)
+            opening = ""
+
+    def _write_part(self, blocks: list[Block], place: Place, caption: str, opening: str) -> None:
+        composer = Composer()  # one for each part, or a column's caption would stand above the notes too
+        composer.text_only(caption and f"## {caption}")
+        if not blocks:
+            composer.passage(opening, place)
         for is_table, alike in groupby(blocks, lambda block: block.kind == "table"):
             if is_table:
                 for table in alike:
-                    self.composer.table(table.rows[0], table.rows[1:], lambda *rows: place)
+                    composer.table(table.rows[0], table.rows[1:], lambda *rows: place)
             else:
                 markdown = as_markdown(alike)
-                self.composer.text_only(markdown)
-                self.composer.passage(f"{opening}\n\n{markdown}", place)
-                opening = ""
+                composer.text_only(markdown)
+                composer.passage(f"{opening or (caption and f'## {caption}')}\n\n{markdown}", place)
+            opening = ""
+        part, heading = composer.finish(), " > ".join(filter(None, (self._heading, caption)))
+        self.composer.text_only(part.text)
+        self.chunks += [replace(chunk, heading=heading) for chunk in part.chunks]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.office.text import Block
+from citewell.ingest.formats.table_shapes import as_labelled_values, with_groups_in_rows
 
 _LONGEST_REPEATED = 200
 _MOST_HEADER_ROWS = 3
@@ -17,17 +18,18 @@ class Cell:
     text: str = ""
     joins_left: bool = False
     joins_above: bool = False
+    is_marked: bool = False  # by bold type or shading
 
 
-def table_blocks(cells: Sequence[Sequence[Cell]], header_rows: int = 0) -> Iterator[Block]:
-    """`header_rows` is how many the file marks as such."""
+def table_blocks(cells: Sequence[Sequence[Cell]], header_rows: int = 0, is_headed: bool = False) -> Iterator[Block]:
+    """`header_rows` is how many the file marks as such. `is_headed` is whether its style sets off the first."""
     grid = [row for row in cells if any(cell.text for cell in row)]
     width = max(map(len, grid), default=0)
     limits.CELLS.require(width * len(grid))
     grid = [[*row, *[Cell()] * (width - len(row))] for row in grid]
     if len(grid) > 1 and width > 1 and all(cell.joins_left for cell in grid[0][1:]):
         yield Block("paragraph", grid.pop(0)[0].text)  # a caption across the top
-        header_rows -= 1
+        header_rows, is_headed = header_rows - 1, False
     if not grid:
         return
     depth = header_rows if 0 < header_rows < len(grid) else _header_depth(grid)
@@ -43,7 +45,14 @@ def table_blocks(cells: Sequence[Sequence[Cell]], header_rows: int = 0) -> Itera
         rows.append(texts)
     header = [" ".join(dict.fromkeys(filter(None, levels))) for levels in zip(*rows[:depth], strict=True)]
     used = [column for column in range(width) if any(row[column].text or not row[column].joins_left for row in grid)]
-    yield Block("table", rows=[[row[column] for column in used] for row in (header, *rows[depth:])])
+    header, *body = ([row[column] for column in used] for row in (header, *rows[depth:]))
+    marked = [[row[column].is_marked for column in used] for row in grid]
+    is_headed = is_headed or header_rows > 0 or depth > 1
+    if not is_headed and (items := as_labelled_values([header, *body], marked)):
+        yield from (Block("item", item.removeprefix("- ")) for item in items)
+    else:
+        merged = [at for at, row in enumerate(grid[depth:]) if all(cell.joins_left for cell in row[1:])]
+        yield Block("table", rows=[header, *with_groups_in_rows(body, merged if width > 1 else ())])
 
 
 def _header_depth(grid: Sequence[Sequence[Cell]]) -> int:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from citewell.ingest.describe import date_of
 from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.ingest.formats.office.emphasis import struck
 from citewell.ingest.tables import markdown_table
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
@@ -38,6 +39,8 @@ class Block:
     level: int = 0  # a heading's level; for an item, any measure that grows with its depth
     label: str = ""  # an item's number as shown; none for a bullet
     rows: Sequence[Sequence[str]] = ()  # the first is the header
+    is_bold: bool = False  # all of it
+    caption: str = ""  # of the column of a slide that it stands in
 
 
 def joined(runs: Iterable[Run]) -> str:
@@ -103,7 +106,7 @@ def as_line(blocks: Iterable[Block]) -> str:
 def _styled(text: str, is_struck: bool, is_raised: bool) -> str:
     if is_raised and re.match(r"[-−+]?\d", text):
         text = f"^{text}"
-    return _between("~~", text, "~~") if is_struck else text
+    return text.replace(core, struck(core), 1) if is_struck and (core := text.strip()) else text
 
 
 def _between(opening: str, text: str, closing: str) -> str:

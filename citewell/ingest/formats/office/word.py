@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from xml.etree.ElementTree import Element
 
 from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.office.drawings import Drawings
+from citewell.ingest.formats.office.emphasis import BOLD_LEVEL, reads_as_heading
 from citewell.ingest.formats.office.package import Package, Part, number, setting
 from citewell.ingest.formats.office.text import Block, as_line, as_markdown, comment_label
 from citewell.ingest.formats.office.word_story import Margin, Reference, Story
@@ -17,6 +18,7 @@ from citewell.ingest.formats.values import Converted, Original, Place
 _PAGE_NUMBER = re.compile(r"\W*(?:\d{1,4}\b\W*){0,2}")
 _TITLE_PAGE = 20  # blocks; further down, the title style marks a part
 _Aside = tuple[Place, list[Block]]
+_Step = tuple[list[Block], list[_Aside]]
 
 
 def convert(original: Original) -> Iterator[Converted]:
@@ -54,6 +56,22 @@ def _add_aside(composer: Composer, place: Place, blocks: list[Block]) -> None:
     composer.passage(markdown, place)
 
 
+def _with_bold_headings(steps: Iterator[_Step]) -> Iterator[_Step]:
+    """A short bold paragraph heads the plain text, list or table that follows it."""
+    end: _Step = ([], [])
+    for (blocks, asides), (following, _) in pairwise(chain(steps, [end])):
+        marked = [
+            Block("heading", block.text, BOLD_LEVEL) if _heads(block, below) else block
+            for block, below in pairwise([*blocks, *following[:1]])
+        ]
+        yield [*marked, *blocks[len(marked) :]], asides
+
+
+def _heads(block: Block, below: Block) -> bool:
+    is_over_text = not below.is_bold and below.kind not in ("title", "heading", "contents")
+    return block.kind == "paragraph" and block.is_bold and is_over_text and reads_as_heading(block.text)
+
+
 class _Reader:
     def __init__(self, package: Package, original: Original) -> None:
         self.drawings = Drawings(package, original.wants_pictures)
@@ -78,18 +96,25 @@ class _Reader:
                         seen.add(text)
                         yield place, blocks
 
-    def sections(self) -> list[tuple[list[Block], list[_Aside]]]:
+    def sections(self) -> list[_Step]:
         """The body, cut before each heading that follows notes or comments, so that they stay under their own."""
-        sections: list[tuple[list[Block], list[_Aside]]] = [([], [])]
-        for count, blocks in enumerate(self._story(self._document, Place("picture")).steps(self._xml)):
+        sections: list[_Step] = [([], [])]
+        for count, (blocks, asides) in enumerate(_with_bold_headings(self._steps())):
             if blocks and blocks[0].kind in ("title", "heading") and sections[-1][1]:
                 sections.append(([], []))
             sections[-1][0].extend(blocks)
-            while self._margin.waiting:
-                sections[-1][1].extend(self._aside(self._margin.waiting.popleft()))
+            sections[-1][1].extend(asides)
             if count % 500 == 0:
                 self._note_progress()
         return sections
+
+    def _steps(self) -> Iterator[_Step]:
+        for blocks in self._story(self._document, Place("picture")).steps(self._xml):
+            asides: list[_Aside] = []
+            while self._margin.waiting:
+                asides.extend(self._aside(self._margin.waiting.popleft()))
+            if blocks or asides:
+                yield blocks, asides
 
     def _aside(self, reference: Reference) -> Iterator[_Aside]:
         if (found := self._unread.pop((reference.kind, reference.id), None)) is None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from xml.etree.ElementTree import Element
 
 from citewell.ingest.formats import limits
@@ -138,7 +138,8 @@ class Story:
 
     def _drawn(self, element: Element) -> Iterator[Block]:
         if element.tag == "txbxContent":
-            yield from Story(self._part, self._styles, self._drawings, self._margin, self._place).blocks(element)
+            boxed = Story(self._part, self._styles, self._drawings, self._margin, self._place).blocks(element)
+            yield from (replace(block, is_bold=False) for block in boxed)  # it heads nothing beyond its box
         elif element.tag == "textpath" and element.get("string"):  # WordArt, and watermarks such as DRAFT
             yield Block("paragraph", element.get("string", ""))
         elif element.tag != "cNvPr":  # it repeats the description in `docPr`
@@ -159,12 +160,13 @@ class Story:
         for row, its_cells in zip(rows, cells, strict=True):
             line = [Cell()] * min(number(setting(row, "trPr/gridBefore")), _WIDEST_TABLE)
             for cell in its_cells:
-                line.append(Cell(as_line(contents[cell]), _continues(cell, "hMerge"), _continues(cell, "vMerge")))
+                joins = _continues(cell, "hMerge"), _continues(cell, "vMerge")
+                line.append(Cell(as_line(contents[cell]), *joins, _is_marked(cell, contents[cell])))
                 span = min(number(setting(cell, "tcPr/gridSpan"), 1), _WIDEST_TABLE)
                 line.extend([Cell("", True, line[-1].joins_above)] * (span - 1))
             grid.append(line)
         marked = next((count for count, row in enumerate(rows) if not is_on(row, "trPr/tblHeader")), 0)
-        yield from table_blocks(grid, marked)
+        yield from table_blocks(grid, marked, self._styles.marks_first_row(table))
 
 
 def _is_shown(element: Element) -> bool:
@@ -181,6 +183,11 @@ def _within(container: Element, *tags: str) -> Iterator[Element]:
             yield child
         elif _is_shown(child) or (child.tag == "sdt" and tags == ("tc",)):  # an unfilled cell keeps its column
             yield from _within(child, *tags)
+
+
+def _is_marked(cell: Element, blocks: list[Block]) -> bool:
+    is_shaded = setting(cell, "tcPr/shd", "fill").lower() not in ("", "auto", "ffffff")
+    return is_shaded or (bool(blocks) and all(block.is_bold or block.kind == "heading" for block in blocks))
 
 
 def _continues(cell: Element, merge: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import Literal
 from xml.etree.ElementTree import Element
 
 from citewell.ingest.formats.office.package import Part, is_on, number, setting
@@ -16,6 +17,7 @@ _CODE = re.compile(r"\b(?:source ?code|code ?(?:block|listing|sample|snippet)|pr
 _MONOSPACED = re.compile(r"courier|consolas|menlo|monaco|lucida console|cascadia|\bmono\b|\bcode\b", re.IGNORECASE)
 _LONGEST_HEADING = 200
 _LEVELS = 9
+_FIRST_ROW = 0x20
 _INDENT = 720
 _LEAST_LIFT = 6  # half-points; less only aligns a line
 _LONGEST_INHERITANCE = 20
@@ -47,7 +49,16 @@ class Styles:
                 return Block("heading", numbered, level)
         if any(map(_CODE.search, names)):
             return Block("code", text)
-        return item or Block("monospaced" if self._is_monospaced(holders) else "paragraph", text)
+        kind: Literal["monospaced", "paragraph"] = "monospaced" if self._is_monospaced(holders) else "paragraph"
+        return item or Block(kind, text, is_bold="caption" not in names and self._is_bold(holders))
+
+    def marks_first_row(self, table: Element) -> bool:
+        """Word switches the header row on for every table, so it counts only if the style shows it."""
+        flags = setting(table, "tblPr/tblLook")
+        is_flagged = bool(re.fullmatch(r"[0-9A-Fa-f]{4}", flags) and int(flags, 16) & _FIRST_ROW)
+        styles = self._lineage(setting(table, "tblPr/tblStyle"))
+        is_shown = any(style.find("tblStylePr[@type='firstRow']") is not None for style in styles)
+        return is_shown and (is_flagged or setting(table, "tblPr/tblLook", "firstRow") in ("1", "true"))
 
     def has(self, run: Element, effect: str) -> bool:
         holder = next((h for h in self._run_holders(run) if h.find(f"rPr/{effect}") is not None), None)
@@ -71,6 +82,14 @@ class Styles:
                 lineage.append(style)
                 style = self._styles.get(setting(style, "basedOn"))
         return self._lineages[style_id]
+
+    def _is_bold(self, holders: list[Element]) -> bool:
+        runs = [run for run in holders[0].iter("r") if run.findtext("t", "").strip()]
+        stating = (
+            next((h for h in (*self._run_holders(run), *holders[1:]) if h.find("rPr/b") is not None), None)
+            for run in runs
+        )
+        return bool(runs) and all(is_on(holder, "rPr/b") for holder in stating)
 
     def _is_monospaced(self, holders: list[Element]) -> bool:
         runs = [run for run in holders[0].iterfind("r") if run.findtext("t", "").strip()]

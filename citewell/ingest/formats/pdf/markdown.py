@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
 from citewell.ingest.formats.pdf.aligned import has_columns_of
@@ -11,6 +11,7 @@ from citewell.ingest.formats.pdf.headings import Headings
 from citewell.ingest.formats.pdf.hyphens import Joiner
 from citewell.ingest.formats.pdf.layout import body_of, last_table, open_paragraph
 from citewell.ingest.formats.pdf.shapes import PLAIN_BULLETS, Listing, Page, Paragraph, Table, is_figure
+from citewell.ingest.formats.table_shapes import as_labelled_values, with_groups_in_rows
 from citewell.ingest.formats.values import Place
 from citewell.ingest.tables import markdown_table
 
@@ -37,8 +38,9 @@ def compose(
     for page, following in pairwise(pages):
         _repeat_header(page, following)
         sentences[page.number] = (_take_cut_sentence(page, following, joiner, headings), place_of(page, following))
+    tables = {id(table): text for parts in _whole_tables(pages) for table, text in _table_texts(parts, joiner)}
     for page in pages:
-        composer.prose("\n\n".join(_markdown(page, headings, joiner)), place_of(page))
+        composer.prose("\n\n".join(_markdown(page, headings, joiner, tables)), place_of(page))
         if page.number in sentences and sentences[page.number][0]:
             composer.prose(*sentences[page.number])
         note_progress()
@@ -54,17 +56,46 @@ def _passages(pages: Sequence[Page]) -> Iterator[Sequence[str]]:
                 yield from (cell for row in block.rows for cell in row)
 
 
-def _markdown(page: Page, headings: Headings, joiner: Joiner) -> Iterator[str]:
+def _markdown(page: Page, headings: Headings, joiner: Joiner, tables: Mapping[int, str]) -> Iterator[str]:
     for block in page.blocks:
         if isinstance(block, Listing):
             yield fenced(block.code)
         elif isinstance(block, Table):
-            rows = [[_LEADER.sub(" ", joiner.join(cell)) for cell in row] for row in block.rows]
-            yield markdown_table(rows) if len(rows) > 1 else as_plain_text(" | ".join(filter(None, rows[0])))
+            yield tables[id(block)]
         elif level := headings.level(block, page.number):
             yield f"{'#' * level} {joiner.join(block.lines)}"
         else:
             yield _prose(joiner.join(block.lines))
+
+
+def _whole_tables(pages: Sequence[Page]) -> list[list[Table]]:
+    """Each as its parts, since a group of rows may run over a page break."""
+    wholes: list[list[Table]] = []
+    carried = None
+    for page in pages:
+        opening = next(iter(body_of(page)), None)
+        for table in (block for block in page.blocks if isinstance(block, Table)):
+            if table is opening and carried and carried.rows[0] == table.rows[0]:
+                wholes[-1].append(table)
+            else:
+                wholes.append([table])
+        carried = last_table(page)
+    return wholes
+
+
+def _table_texts(parts: Sequence[Table], joiner: Joiner) -> Iterator[tuple[Table, str]]:
+    rows = [parts[0].rows[0], *(row for part in parts for row in part.rows[1:])]
+    header, *body = ([_LEADER.sub(" ", joiner.join(cell)) for cell in row] for row in rows)
+    grouped = iter(with_groups_in_rows(body))
+    items = as_labelled_values([header, *body]) if body and not parts[0].starts_bold else None
+    remaining = iter(items or ())
+    for part in parts:
+        own = list(islice(grouped, len(part.rows) - 1))
+        if items:
+            count = sum(map(any, own)) + (part is parts[0])
+            yield part, "\n".join(islice(remaining, None if part is parts[-1] else count))
+        else:
+            yield part, markdown_table([header, *own]) if own else as_plain_text(" | ".join(filter(None, header)))
 
 
 def _prose(text: str) -> str:

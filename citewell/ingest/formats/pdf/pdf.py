@@ -19,6 +19,7 @@ from citewell.ingest.formats.pdf.margins import Margins
 from citewell.ingest.formats.pdf.markdown import compose, place_of
 from citewell.ingest.formats.pdf.ruled import ruled_tables
 from citewell.ingest.formats.pdf.shapes import Box, Page, Text, phrases_of
+from citewell.ingest.formats.pdf.strikes import with_strikes
 from citewell.ingest.formats.pdf.words import TextLayer, read_text_layer
 from citewell.ingest.formats.values import Converted, Original, Picture
 
@@ -93,6 +94,7 @@ class _Reader:
         if layer.has_text_off_page:
             self._troubles["the text beyond the edges of ", " was not read, as no reader shows it"].append(page.number)
         is_garbled = pdf_scans.is_garbled(layer)
+        layer = replace(layer, words=with_strikes(source, layer.frame, layer.words, drawings.rules))
         if is_garbled:
             words, turned = (
                 [t for t in texts if t.order not in layer.garbled] for texts in (layer.words, layer.turned)

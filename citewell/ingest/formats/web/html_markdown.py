@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import as_plain_text, fenced
-from citewell.ingest.formats.web.html_tables import aligned_rows, is_layout
+from citewell.ingest.formats.office.emphasis import struck
+from citewell.ingest.formats.web.html_styles import BOLD, STRUCK
+from citewell.ingest.formats.web.html_tables import is_layout, table_text
 from citewell.ingest.formats.web.html_tree import Node
-from citewell.ingest.tables import markdown_table
 
 WRITTEN = "#markdown"  # an element that holds finished Markdown; no page can have this tag
 
@@ -31,6 +32,8 @@ class Block:
     markdown: str
     level: int = 0  # of a heading
     anchor: str = ""
+    is_bold: bool = False  # all of a paragraph
+    ends_box: bool = False  # it is the last within an element that holds a bold paragraph and more
 
 
 def blocks_of(node: Node, is_flat: bool = False) -> list[Block]:
@@ -78,39 +81,45 @@ class _Writer:
         self._is_flat = is_flat
         self._line: list[str] = []
         self._anchor = ""  # of an element in which nothing has been written yet
+        self._bold_depth = 0
+        self._weights: set[bool] = set()  # whether each text on the line is bold
 
     def write_content(self, parent: Node) -> None:
         for node in parent.children:
             if isinstance(node, str):
                 self._line.append(_SPACE.sub(" ", node.translate(_INVISIBLE)))
-                self._anchor = "" if node.strip() else self._anchor
+                if node.strip():
+                    self._anchor = ""
+                    self._weights.add(self._bold_depth > 0)
             elif node.tag == WRITTEN:
                 self.end_paragraph()
                 self._add(node.text)
             elif node.tag in ("pre", "ul", "ol", "menu") or node.tag in _BLOCKS:
                 self.end_paragraph()
                 self._anchor = _anchor_of(node) or self._anchor
+                count = len(self.blocks)
                 if not self._write_structure(node):
                     self.write_content(node)
                 self.end_paragraph()
+                if any(block.is_bold for block in self.blocks[count:-1]):
+                    self.blocks[-1] = replace(self.blocks[-1], ends_box=True)
             else:
                 self._anchor = _anchor_of(node) or self._anchor
-                line, start, count = self._line, len(self._line), len(self.blocks)
+                line, start = self._line, len(self._line)
+                self._bold_depth += node.tag in BOLD
                 self.write_content(node)
+                self._bold_depth -= node.tag in BOLD
                 if line is self._line:
                     self._mark(node, start)
-                elif node.tag in ("s", "del", "strike"):
-                    self.end_paragraph()
-                    self.blocks[count:] = [_struck(block) for block in self.blocks[count:]]
 
     def end_paragraph(self) -> None:
         text = "\n".join(" ".join(line.split()) for line in "".join(self._line).split("\n")).strip()
-        self._line = []
-        self._add(text if self._is_flat else as_plain_text(re.sub(r"\n{3,}", "\n\n", text)))
+        is_bold, self._line, self._weights = self._weights == {True}, [], set()
+        self._add(text if self._is_flat else as_plain_text(re.sub(r"\n{3,}", "\n\n", text)), is_bold=is_bold)
 
-    def _add(self, markdown: str, level: int = 0, anchor: str = "") -> None:
+    def _add(self, markdown: str, level: int = 0, anchor: str = "", is_bold: bool = False) -> None:
         if markdown.strip():
-            self.blocks.append(Block(markdown, level, anchor))
+            self.blocks.append(Block(markdown, level, anchor, is_bold))
             self._anchor = ""
 
     def _mark(self, node: Node, start: int) -> None:
@@ -154,11 +163,7 @@ class _Writer:
 
     def _write_table(self, table: Node) -> None:
         self.write_content(Node("div", [*table.elements("caption")]))
-        rows = aligned_rows(table, line_of)
-        if self._is_flat:
-            self._add("; ".join(", ".join(filter(None, row)) for row in rows if any(row)))
-        elif rows:
-            self._add(markdown_table(rows))
+        self._add(table_text(table, line_of, self._is_flat))
 
 
 _MARKS: dict[str, Callable[[str, Node], str]] = {
@@ -166,12 +171,8 @@ _MARKS: dict[str, Callable[[str, Node], str]] = {
     "sup": lambda text, node: text if text in ("st", "nd", "rd", "th") or not text[-1].isalnum() else f"^{text}",
     "time": lambda text, node: text,
     **dict.fromkeys(("code", "tt", "kbd", "samp"), lambda text, node: inline_code(text)),
-    **dict.fromkeys(("s", "del", "strike"), lambda text, node: f"~~{text}~~"),
+    **dict.fromkeys(STRUCK, lambda text, node: struck(text)),
 }
-
-
-def _struck(block: Block) -> Block:
-    return block if block.level or block.markdown.startswith(("```", "|", "~~")) else Block(f"~~{block.markdown}~~")
 
 
 def _anchor_of(node: Node) -> str:

@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from citewell.ingest.formats import limits
+from citewell.ingest.formats.table_shapes import as_labelled_values, with_groups_in_rows
+from citewell.ingest.formats.web.html_styles import is_bold
 from citewell.ingest.formats.web.html_tree import Node
+from citewell.ingest.tables import markdown_table
 
 _WIDEST_SPAN = 1000  # as in browsers
 
@@ -15,6 +18,8 @@ class _Cell:
     is_header: bool
     column: int  # the first that it covers
     beyond_row: int
+    is_bold: bool = False
+    is_footer: bool = False
 
 
 _EMPTY = _Cell("", False, -1, 0)
@@ -31,11 +36,11 @@ def is_layout(table: Node) -> bool:
     return len(rows) == 1 or max(map(len, rows)) == 1 or table.find("table", "h1", "h2", "h3", "pre") is not None
 
 
-def aligned_rows(table: Node, text_of: Callable[[Node], str]) -> list[list[str]]:
-    """The header, then the body. Stacked headers are joined, and a cell that spans rows is in each of them."""
+def table_text(table: Node, text_of: Callable[[Node], str], is_flat: bool) -> str:
+    """Stacked headers are joined, and a cell that spans rows is in each of them."""
     grid = [row for row in _grid(table, text_of) if any(cell.text for cell in row)]
     if not grid:
-        return []
+        return ""
     depth = _header_depth(grid)
     header = [
         " / ".join(dict.fromkeys(row[column].text for row in grid[:depth] if row[column].text))
@@ -44,7 +49,16 @@ def aligned_rows(table: Node, text_of: Callable[[Node], str]) -> list[list[str]]
     body = [[cell.text if cell.column == column else "" for column, cell in enumerate(row)] for row in grid[depth:]]
     # Spacer columns, which printed reports are full of, hold nothing of their own.
     used = sorted({cell.column for row in grid for cell in row if cell.text})
-    return [[row[column] for column in used] for row in (header, *body)]
+    header, *body = ([row[column] for column in used] for row in (header, *body))
+    if is_flat:
+        return "; ".join(", ".join(filter(None, row)) for row in (header, *body) if any(row))
+    marked = [[row[column].is_header or row[column].is_bold for column in used] for row in grid]
+    is_headed = depth > 1 or (depth == 1 and any(cell.is_header for cell in grid[0]) and len(set(grid[0])) > 1)
+    if not is_headed and (items := as_labelled_values([header, *body], marked if depth else [(True, False)])):
+        return "\n".join(items)
+    groupable = [row for row in grid[depth:] if not row[0].is_footer]
+    merged = [at for at, row in enumerate(groupable) if len(used) > 1 and row[used[0]] is row[used[-1]]]
+    return markdown_table([header, *with_groups_in_rows(body[: len(groupable)], merged), *body[len(groupable) :]])
 
 
 def _rows(table: Node) -> Iterator[tuple[Node, Node]]:
@@ -65,7 +79,9 @@ def _grid(table: Node, text_of: Callable[[Node], str]) -> _Grid:
             while column in placed:
                 column += 1
             is_header = node.tag == "th" or group.tag == "thead"
-            cell = _Cell(text_of(node), is_header, column, number + _span(node, "rowspan"))
+            text = text_of(node)
+            beyond = number + _span(node, "rowspan")
+            cell = _Cell(text, is_header, column, beyond, bool(text) and is_bold(node), group.tag == "tfoot")
             placed.update(dict.fromkeys(range(column, column + min(_span(node, "colspan"), _WIDEST_SPAN)), cell))
             limits.CELLS.require(len(placed))
         width = max(width, max(placed, default=-1) + 1)
@@ -92,6 +108,9 @@ def _header_depth(grid: _Grid) -> int:
         depth += 1
     if depth or any(cell.is_header for cell in grid[0]):
         return depth  # none where each row starts with its own name
+    across = [at for at, row in enumerate(grid) if len(row) > 1 and len(set(row)) == 1]
+    if len(across) > 1 and across[0] == 0:
+        return 0  # the first row names a group, as later ones do
     # Without header cells the first row serves, along with the next if that divides its merged cells.
     first = [cell for cell in grid[0] if cell.text]
     is_divided = len(grid) > 2 and len(set(first)) < len(first) and len(set(grid[1])) > len(set(grid[0]))

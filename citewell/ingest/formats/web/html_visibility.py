@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from citewell.ingest.formats.web.html_styles import apply_styles, plain_rules, style_sheet
 from citewell.ingest.formats.web.html_tree import HIDING_STYLE, Node
 
 _NEVER_TEXT = frozenset(
@@ -13,16 +14,18 @@ _NAVIGATION_ROLES = frozenset({"navigation", "search", "menu", "menubar"})
 _HIDING_CLASSES = frozenset({"hidden", "d-none", "sr-only", "visually-hidden", "headerlink"})
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|table|grid)")
 _SELECTOR = re.compile(r"[.#][\w-]+")
-_STYLE_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 def drop_unseen(page: Node) -> None:
-    hiding = _hiding_selectors(" ".join(style.text for style in page.descendants("style")))
+    """The style sheet goes too, so what it says of the rest is applied."""
+    sheet = style_sheet(page)
+    hiding = _hiding_selectors(sheet)
     waiting = [page]
     while waiting:
         node = waiting.pop()
         node.children = [child for child in node.children if isinstance(child, str) or _is_seen(child, hiding)]
         waiting.extend(node.elements())
+    apply_styles(page, sheet)
 
 
 def _is_seen(node: Node, hiding: set[str]) -> bool:
@@ -46,13 +49,5 @@ def _is_seen(node: Node, hiding: set[str]) -> bool:
 
 def _hiding_selectors(sheet: str) -> set[str]:
     """Classes and ids that one plain rule hides. If any other rule names them, they may be shown again."""
-    sheet = _STYLE_COMMENT.sub("", sheet)
     mentions = Counter(_SELECTOR.findall(sheet))
-    hiding: set[str] = set()
-    depth = 0
-    for rule in sheet.split("}"):
-        selectors, _, declarations = rule.partition("{")
-        if not depth and "{" not in declarations and HIDING_STYLE.search(declarations):
-            hiding.update(name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1)
-        depth = max(0, depth + rule.count("{") - 1)
-    return hiding
+    return {name for name, stated in plain_rules(sheet) if mentions[name] == 1 and HIDING_STYLE.search(stated)}
