@@ -190,6 +190,12 @@ def test_a_value_a_formula_and_a_macro_answer_questions(citewell, write):
     assert citewell.lineage("fct_orders")["edges"] == [{"from": "fct_orders", "to": "old.xlsm", "kind": "exposes"}]
 
 
+def test_struck_out_words_are_kept_in_the_document_but_never_said(citewell, write):
+    citewell.ingest(write({"fees.html": "<p><del>The card fee is waived.</del> The card fee is <s>2%</s> 3%.</p>"}))
+    assert "~~2%~~" in citewell.get("fees.html").text
+    assert said(citewell.ask("What is the card fee?")) == "The card fee is 3%."
+
+
 @pytest.mark.anyio
 async def test_no_line_numbers_are_made_up_for_a_converted_file(citewell, write):
     citewell.ingest(write({"a.pdf": pdf("One.", "Two.")}), wait=False)

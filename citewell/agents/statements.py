@@ -17,7 +17,7 @@ _MARKER = re.compile(r"\s*(?:>\s*)*(?:([-*+•]|\d{1,3}[.)])\s+)?")
 _NOT_TEXT = re.compile(r"(?:#{1,6}\s.*|[-=~*_^>\s]*|<!--.*-->|</?\w+[^>]*>|\([\w.-]+\)=|\[[^\]]+\]:\s*\S+)")
 _TABLE_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
-_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”)*_]*\s+(?=[\"'“(*_`\[]*[^\W_a-z]|`|[a-z]+_\w)|(?<=[。！？])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”)*_~]*\s+(?=[\"'“(*_~`\[]*[^\W_a-z]|`|[a-z]+_\w)|(?<=[。！？])")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|approx|incl|excl|no|nos|fig|mr|mrs|ms|dr|st|inc|bros|ltd|jr|cf)|\b[a-z])\s?\.$",
     re.IGNORECASE,
@@ -26,6 +26,7 @@ _IMAGE = re.compile(r"!\[[^\]]{0,300}\]\([^)]{0,1000}\)")
 _LINK = re.compile(r"\[([^\]]{0,300})\]\([^)]{0,1000}\)")
 _ROLE = re.compile(r"\{\w+\}`([^`<]+?)\s*(?:<[^>]*>)?`")
 _BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*]+)\*\*(?![\w*])")
+_STRUCK = re.compile(r"~~(?=[^\s~])[^~\n]{1,1000}~~")  # no longer true, so never said
 _FIELD = re.compile(r"[\w -]{1,30}: \S.{0,60}")
 _WRAPPED_LINE = 55
 
@@ -158,7 +159,7 @@ def _row(header: list[str], cells: list[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _IMAGE.sub("", re.sub(r"\n\s*>", "\n", text))
+    text = _STRUCK.sub("", _IMAGE.sub("", re.sub(r"\n\s*>", "\n", text)))
     for markup in (_LINK, _ROLE, _BOLD):
         text = markup.sub(r"\1", text)
     return " ".join(text.split())
