@@ -1,0 +1,1 @@
+"""Whether evidence supports a claim: rules first, then entailment."""

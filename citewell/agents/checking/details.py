@@ -1,0 +1,158 @@
+"""The details of a claim that code can hold it to: identifiers, numbers, dates, times and names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from citewell.agents.checking.moments import Day, Time, blanked, days_in, times_in, weekday_of, weekdays_named
+from citewell.agents.checking.quantities import Quantity, quantities_in
+from citewell.core.names import TICKET_KEY, contains_literal, identifiers, refers_to
+from citewell.core.periods import WEEKDAYS
+from citewell.core.words import stems
+
+Kind = Literal["literal", "quoted", "date", "time", "number", "name"]
+
+_ADDRESS = re.compile(r"\b(?:https?://|www\.)[^\s)>\]]*[\w/]|\b[\w.+-]{1,64}@[\w-]+\.[\w.]*\w")
+_HASH = re.compile(r"\b(?=[a-f\d]*[a-f])(?=[a-f]*\d)[a-f\d]{7,40}\b")
+_CODE_WORD = re.compile(r"\b[A-Za-z]{1,4}\d+(?:\.\d+)*\b|\b\d+(?:\.\d+){2,}\b")  # Q3, P1, v2.1, 1.4.2
+_QUOTED = re.compile(r"(?<!\w)(?:'([^'\n]{1,40})'|[\"“]([^\"”'’\n]{1,40})[\"”]|`([^`\n]{1,60})`)(?!\w)")
+_NAME = re.compile(r"(?<=[\w,] )[^\W\d_a-z][^\W\d_]+\b|^[A-Z][a-z]+(?= [A-Z][a-z]+\b)|^[A-Z]{2,}\b")
+_NO_NAMES = frozenset({"sql", "cte", "id", "pr", "utc", "jira", "ticket", "issue", "commit", *WEEKDAYS})
+_YEARS = re.compile(r"\b([12]\d)\d\d ?[-–/] ?(\d\d)\b(?![-/]\d)")
+
+
+@dataclass(frozen=True)
+class Detail:
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    value: Day | Time | Quantity | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    """A claim or a piece of evidence, with what it says parsed once."""
+
+    text: str
+
+    @cached_property
+    def words(self) -> set[str]:
+        return stems(self.text)
+
+    @cached_property
+    def details(self) -> list[Detail]:
+        found: list[Detail] = []
+        for finder in (_literals, _dates, _times, _numbers, _quoted, _names):
+            found += list(finder(blanked(self.text, [(detail.start, detail.end) for detail in found])))
+        return sorted(found, key=lambda detail: detail.start)
+
+    def places_of(self, wanted: Detail) -> list[tuple[int, int]]:
+        """Where this text gives the detail, in any spelling."""
+        if wanted.value is None:
+            return [m.span() for m in re.finditer(rf"(?<!\w){re.escape(wanted.text)}(?!\w)", self.text, re.IGNORECASE)]
+        return [(detail.start, detail.end) for detail in self.details if _fits(wanted.value, detail.value)]
+
+    def gives(self, wanted: Detail) -> bool:
+        """More leniently than `places_of`: a name may be part of an identifier, and a hash may be cut short."""
+        if self.places_of(wanted):
+            return True
+        if wanted.kind == "literal":
+            return self._gives_literal(wanted.text)
+        if wanted.kind == "number":
+            return wanted.text in (century + year for century, year in _YEARS.findall(self.text))
+        if isinstance(wanted.value, Time):
+            hour, minute = divmod(wanted.value.minutes, 60)  # as a crontab has it
+            return bool(re.search(rf"(?<![\d*] )\b0?{minute} 0?{hour} [\d*]", self.text))
+        return wanted.value is None and bool(words := stems(wanted.text)) and words <= self.words
+
+    def _gives_literal(self, literal: str) -> bool:
+        if _HASH.fullmatch(literal):
+            return bool(re.search(rf"\b{literal}", self.text))
+        if _CODE_WORD.fullmatch(literal):
+            return bool(re.search(rf"(?<![\d.]){re.escape(literal)}(?!\d|\.\d)", self.text, re.IGNORECASE))
+        # `orders.status`, where the evidence selects `status` from `orders`.
+        has_parts = not _ADDRESS.match(literal) and all(contains_literal(self.text, p) for p in literal.split("."))
+        return has_parts or refers_to(self.text, literal)
+
+
+@lru_cache(maxsize=4096)
+def parsed(text: str) -> Text:
+    return Text(text)
+
+
+def absent_detail(claim: Text, evidence: Text) -> str | None:
+    """The first identifier, number, date or time in the claim that the evidence lacks, as it would be named."""
+    for detail in claim.details:
+        if detail.kind == "name" or (isinstance(detail.value, Quantity) and detail.value.is_loose):
+            continue
+        # 04/07/2026 has two readings in one place, and either will do.
+        readings = [d for d in claim.details if d.start == detail.start and not re.search("[A-Za-z]", d.text)]
+        if not any(map(evidence.gives, readings or [detail])) or not _has_its_year(detail, evidence):
+            return f"the {detail.kind} {detail.text}" if detail.value else f"'{detail.text}'"
+    claimed, given = ([d.value for d in text.details if isinstance(d.value, Day)] for text in (claim, evidence))
+    meant = [day for day in given if not claimed or any(own.fits(day) for own in claimed)]
+    known = weekdays_named(evidence.text) | set(filter(None, map(weekday_of, meant)))
+    return next((day.title() for day in sorted(weekdays_named(claim.text) - known)), None)
+
+
+def absent_names(claim: Text, evidence: Text) -> list[str]:
+    return [detail.text for detail in claim.details if detail.kind == "name" and not evidence.gives(detail)]
+
+
+def _fits(wanted: Day | Time | Quantity, given: Day | Time | Quantity | None) -> bool:
+    match wanted, given:
+        case Day(), Day():
+            return wanted.fits(given)
+        case Time(), Time():
+            return wanted.minutes == given.minutes
+        case Quantity(), Quantity():
+            return wanted.fits(given)
+        case Quantity(), Day():
+            return wanted.value == given.year > 0
+    return False
+
+
+def _has_its_year(detail: Detail, evidence: Text) -> bool:
+    """A date in the evidence may leave its year to the heading above it."""
+    year = detail.value.year if isinstance(detail.value, Day) else 0
+    return not year or bool(re.search(rf"{year}|[A-Za-z][/-]{year % 100:02}\b", evidence.text))
+
+
+def _literals(text: str) -> Iterator[Detail]:
+    keys = [key for key in TICKET_KEY.findall(text) if key[0].isupper()]
+    named = [
+        name for name in identifiers(text) if not (TICKET_KEY.fullmatch(name) or re.fullmatch(r"[A-Z][A-Za-z]+", name))
+    ]
+    literals = {*_ADDRESS.findall(text), *keys, *named, *_HASH.findall(text), *_CODE_WORD.findall(text)}
+    if literals:
+        pattern = "|".join(map(re.escape, sorted(literals, key=lambda literal: (-len(literal), literal))))
+        yield from (
+            Detail("literal", match[0], *match.span()) for match in re.finditer(rf"(?<!\w)(?:{pattern})(?!\w)", text)
+        )
+
+
+def _dates(text: str) -> Iterator[Detail]:
+    return (Detail("date", text[day.start : day.end].rstrip(".T"), day.start, day.end, day) for day in days_in(text))
+
+
+def _times(text: str) -> Iterator[Detail]:
+    return (Detail("time", text[time.start : time.end], time.start, time.end, time) for time in times_in(text))
+
+
+def _numbers(text: str) -> Iterator[Detail]:
+    return (Detail("number", text[q.start : q.end], q.start, q.end, q) for q in quantities_in(text))
+
+
+def _quoted(text: str) -> Iterator[Detail]:
+    for match in _QUOTED.finditer(text):
+        if stems(inner := match[match.lastindex or 0].strip(" ,.")) or inner.isalpha():
+            yield Detail("quoted", inner, match.start() + 1, match.end() - 1)
+
+
+def _names(text: str) -> Iterator[Detail]:
+    for match in _NAME.finditer(text):
+        if match[0][0].isupper() and match[0].lower() not in _NO_NAMES and stems(match[0]):
+            yield Detail("name", match[0], *match.span())

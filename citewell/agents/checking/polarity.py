@@ -1,0 +1,76 @@
+"""The words by which a claim points one way or the other."""
+
+import re
+
+
+def any_of(words: str) -> re.Pattern[str]:
+    """An underscore stands for a space."""
+    return re.compile(rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})\b", re.IGNORECASE)
+
+
+UP = any_of(
+    r"rose rise[sn]? rising increas\w+ gr[eo]ws? grown higher raise[sd]? raising extend(?:s|ed)? lengthen\w* widen\w* "
+    r"jump(?:s|ed)? climb(?:s|ed)? doubl(?:es|ed) (?:went|goes|is|was|are|were)_up"
+)
+DOWN = any_of(
+    r"fell fall(?:s|en|ing)? decreas\w+ drop(?:s|ped)? declin\w+ lower(?:s|ed)? reduc\w+ shorten\w* narrow(?:s|ed) "
+    r"shr[aiu]nks? cuts?(?!.off) halv(?:es|ed) (?:went|goes|is|was|are|were)_down"
+)
+EXCLUDES = any_of(
+    r"exclud\w+ filter\w*_out (?:leaves?|left)_out omit\w* ignor\w+ skip\w* discard\w* drop(?:s|ped)? remov\w+"
+)
+INCLUDES = any_of(
+    r"includ\w+ keeps? kept only select(?:s|ed) restrict\w* limit(?:s|ed) retain\w* counts? returns? requires?"
+)
+ADDS = any_of(r"add(?:s|ed|ing)? introduc\w+")
+REMOVES = any_of(r"remov\w+ delet\w+ drop(?:s|ped)? no_longer")
+NEGATION = re.compile(
+    r"\b(?:not(?! only)|no(?! (?:more|less|fewer|later|earlier) than|\.)|never|cannot|without|neither|nor|other than"
+    r"|except|non)\b|n['’]t\b|<>|!=",
+    re.IGNORECASE,
+)
+OPPOSITES = (
+    (UP, DOWN),
+    *(
+        (any_of(one), any_of(other))
+        for one, other in (
+            (r"includ(?:es?|ed)", r"exclud(?:es?|ed)"),
+            ("before", "after"),
+            (r"add(?:s|ed)", r"remov(?:es|ed)"),
+            (
+                r"ascending (?:oldest|earliest|smallest|lowest)_first",
+                r"descending (?:newest|latest|largest|highest)_first",
+            ),
+            ("min minimum smallest lowest earliest", "max maximum largest highest latest"),
+            (r"left(?:_outer)?[_-]join\w*", r"inner[_-]join\w* right_join\w*"),
+            (r"sum(?:s|med)?", r"avg averag\w+"),
+            (r"plus adds", r"minus subtract\w*"),
+            (r"multipl(?:y|ies|ied)", r"divid(?:es?|ed)"),
+            (r"enabl\w+", r"disabl\w+"),
+            ("true", "false"),
+            ("upstream", "downstream"),
+            (r"approved accepted", r"rejected declined"),
+            (r"passed succeeded", "failed"),
+            ("open unresolved", "closed resolved"),
+            ("blocks", "blocked_by"),
+        )
+    ),
+)
+_CLAUSE_END = re.compile(r"[;,]|\b(?:and|but|while)\b")
+_LEFT_OUT = re.compile(
+    r"\b(?:is|are|was|were|gets?) (?:not \w+ed|excluded|filtered out|left out|dropped|ignored|removed)\b"
+)
+
+
+def reversals(text: str, position: int) -> int:
+    """How many words that exclude or negate bear on what stands at this position."""
+    start = max([0, *(match.end() for match in _CLAUSE_END.finditer(text, 0, position))])
+    end = next((match.start() for match in _CLAUSE_END.finditer(text, position)), len(text))
+    verbs = sorted(
+        (m.start(), words is EXCLUDES) for words in (EXCLUDES, INCLUDES) for m in words.finditer(text, 0, position)
+    )
+    # In "excludes a, b and c", the verb of the first clause holds for the others, and so does "not" in a list.
+    excludes = any(is_out for _, is_out in [verb for verb in verbs if verb[0] >= start] or verbs[-1:])
+    is_listed = not re.search(r"[a-z]{2} ", text[start:position])
+    negations = NEGATION.findall(text[max(0, start - 60) if is_listed else start : position])
+    return excludes + len(negations) + bool(_LEFT_OUT.search(text, position, end))
