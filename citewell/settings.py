@@ -74,7 +74,7 @@ class RetrievalSettings(Section):
 
 
 class AnswerSettings(Section):
-    entailment_model: Name = "cross-encoder/nli-deberta-v3-small"
+    entailment_model: Name = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     max_rounds: int = Field(default=3, ge=1, le=10)
     max_tool_calls: int = Field(default=24, ge=1)
     max_model_tokens: int = Field(default=40_000, ge=1)

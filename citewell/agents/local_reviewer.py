@@ -1,27 +1,22 @@
 """Reviews by rule, then by entailment."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 
+from citewell.agents.checking.verifier import Verifier
 from citewell.agents.roles import Brief, Draft, Finding, Gap, Part, Review
 from citewell.agents.rules import Checked, check
 from citewell.core.answer import Claim, RemovedClaim
-from citewell.core.models import Entailer, Ledger
+from citewell.core.models import Ledger
 from citewell.core.names import literals
 from citewell.core.words import content_words
 
 Judged = Sequence[tuple[Draft, Checked | RemovedClaim]]
 
-_ENTAILED = 0.5
-_CONTRADICTED = 0.8
-# The model reads `status <> 'x'` as if it said equal.
-_NOT_EQUAL = re.compile(r"\s*(?:<>|!=)\s*('[^']*'|[\w.]+)")
-
 
 class LocalReviewer:
-    def __init__(self, entailer: Entailer) -> None:
-        self._entailer = entailer
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
 
     async def review(self, brief: Brief, drafts: Sequence[Draft], ledger: Ledger) -> Review:
         return conclude(brief, await self.judge(brief, drafts), {})
@@ -36,16 +31,13 @@ class LocalReviewer:
         return judged
 
     def _by_entailment(self, checked: Checked) -> Checked | RemovedClaim:
-        text = checked.draft.text
-        inferences = []
-        # Whole passages lead the model astray, so it gets the quoted statements and then their paragraphs.
-        for premise in dict.fromkeys((checked.premise, checked.paragraphs)):
-            inferences.append(self._entailer.infer(_NOT_EQUAL.sub(r" is not \1 (excludes \1)", premise), text))
-            if inferences[-1].entailment >= _ENTAILED:
+        """Whole passages lead the model astray, so it gets the quoted statements and then their paragraphs."""
+        text, objections = checked.draft.text, []
+        for statements in checked.grounds:
+            objections.append(self._verifier.by_entailment(text, statements))
+            if objections[-1].verdict == "supported":
                 return checked
-        if inferences[0].contradiction >= _CONTRADICTED:
-            return RemovedClaim(text=text, verdict="contradicted", reason="The cited passage says otherwise.")
-        return RemovedClaim(text=text, verdict="unsupported", reason="It does not follow from the cited passage.")
+        return RemovedClaim(text=text, verdict=objections[0].verdict, reason=objections[0].reason)
 
 
 def conclude(brief: Brief, judged: Judged, missing: Mapping[Part, str]) -> Review:

@@ -9,7 +9,7 @@ from citewell.app import asking
 from citewell.app.status import status_of
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
-from citewell.core.answer import Answer
+from citewell.core.answer import Answer, Judgement
 from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.filters import Names, filters_of
@@ -93,6 +93,12 @@ class Citewell:
         return self._workspace.loop.run(
             asking.ask(self._workspace, principal_named(reader), question, history, now, progress)
         )
+
+    def check(self, claim: str, evidence: str | Sequence[str]) -> Judgement:
+        """Whether the evidence supports the claim, as the reviewer of answers would judge."""
+        from citewell.app.checking import check
+
+        return self._workspace.loop.run(check(self._workspace, claim, evidence))
 
     def lineage(
         self,

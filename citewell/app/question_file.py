@@ -25,10 +25,7 @@ class Question:
 
 def read_questions(path: Path) -> list[Question]:
     """A question without an id gets its position. A bad line becomes a question with an error."""
-    try:
-        text = decode(path.read_bytes())
-    except (OSError, NotTextError) as error:
-        raise CitewellError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the file.") from error
+    text = _text_of(path)
     ending = path.suffix.lower()
     rows: list[tuple[int, dict[str, Any] | str]]
     if ending in (".csv", ".tsv"):
@@ -47,6 +44,28 @@ def read_questions(path: Path) -> list[Question]:
         if (first := first_line.setdefault(str(question.id), line)) != line:
             raise CitewellError(f"{path}: lines {first} and {line} have the id '{question.id}'. Make ids unique.")
     return questions
+
+
+def read_json_lines(path: Path) -> list[tuple[str | int, int, dict[str, Any] | str]]:
+    """For each line: its id or else its position, its number, and its object or why it has none."""
+    text = _text_of(path)
+    if text.lstrip().startswith("["):
+        raise CitewellError(f"{path} is one JSON array. Put one object on each line, as `jq -c '.[]'` does.")
+    if not (rows := [(number, _json_row(line)) for number, line in _lines(text)]):
+        raise CitewellError(f"{path} is empty. Put one JSON object on each line.")
+    return [(_id_of(position, line, row), line, row) for position, (line, row) in enumerate(rows, 1)]
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except (OSError, NotTextError) as error:
+        raise CitewellError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Check the file.") from error
+
+
+def _id_of(position: int, line: int, row: dict[str, Any] | str) -> str | int:
+    given = f"line-{line}" if isinstance(row, str) else row.get("id")
+    return given if isinstance(given, int) else str(position) if given in (None, "") else well_formed(str(given))
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -94,10 +113,9 @@ def _header(path: Path, text: str) -> tuple[str, int, list[str]]:
 
 
 def _question(position: int, line: int, row: dict[str, Any] | str) -> Question:
+    key = _id_of(position, line, row)
     if isinstance(row, str):
-        return Question(f"line-{line}", error=f"Line {line}: {row}.")
-    given = row.get("id")
-    key = given if isinstance(given, int) else str(position) if given in (None, "") else well_formed(str(given))
+        return Question(key, error=f"Line {line}: {row}.")
     if not isinstance(row.get("question"), str):
         return Question(key, error=f"Line {line}: 'question' is missing or is not text.")
     return Question(key, tidied(row["question"]), row.get("history") or ())

@@ -36,6 +36,7 @@ from citewell.stores.link_graph import ArcadeLinkGraph
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
 
+    from citewell.agents.checking.verifier import Verifier
     from citewell.agents.roles import Agents
     from citewell.core.sources import Source
     from citewell.mcp_clients.sources import ConfiguredSource
@@ -89,6 +90,12 @@ class Workspace:
         )
 
     @cached_property
+    def verifier(self) -> "Verifier":
+        from citewell.agents.checking.verifier import Verifier
+
+        return Verifier(LocalEntailer(self.settings.answer.entailment_model), self.reranker)
+
+    @cached_property
     def agents(self) -> "Agents":
         from citewell.agents.investigators import Investigators
         from citewell.agents.local_planner import LocalPlanner
@@ -100,7 +107,7 @@ class Workspace:
         from citewell.agents.roles import Agents
 
         writer = LocalWriter(self.reranker)
-        reviewer = LocalReviewer(LocalEntailer(self.settings.answer.entailment_model))
+        reviewer = LocalReviewer(self.verifier)
         agents = Agents(LocalPlanner(), writer, reviewer)
         if self.chat:
             prompt_tokens = self.settings.model.context_tokens - self.settings.model.max_output_tokens

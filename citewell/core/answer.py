@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from citewell.core.evidence import Evidence, SourceOutcome, Value
 
 Verdict = Literal["supported", "unsupported", "contradicted"]
@@ -30,13 +32,19 @@ class RemovedClaim(Value):
     reason: str
 
 
+class Judgement(Value):
+    verdict: Verdict
+    score: float  # from 0 to 1; a supported claim has at least 0.5
+    reason: str
+
+
 class Usage(Value):
     tool_calls: int = 0
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
-    tools: dict[str, int] = {}  # how often each was called
+    tools: dict[str, int] = Field(default_factory=dict)  # how often each was called
 
 
 class Answer(Value):

@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,8 @@ def _load(kind: str, name: str) -> Any:
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     for library in ("transformers", "sentence_transformers", "huggingface_hub"):
         logging.getLogger(library).setLevel(logging.ERROR)
-    build = getattr(sentence_transformers, kind)
+    # Some models are saved at half precision, which a CPU computes many times more slowly.
+    build = partial(getattr(sentence_transformers, kind), model_kwargs={"dtype": "float32"})
     with warnings.catch_warnings(action="ignore"):
         try:
             # The cache first, so that a model already here needs no network and sends nothing.

@@ -34,6 +34,7 @@ class Request:
             return "embed"
         system = self.body["messages"][0]["content"]
         signs = {
+            '"ruling"': "judge",
             '"entities"': "entities",
             '"description":{': "describe",
             '"searches"': "plan",

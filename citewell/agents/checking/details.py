@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from citewell.agents.checking.moments import Day, Time, blanked, days_in, times_in, weekday_of, weekdays_named
@@ -19,6 +20,7 @@ _HASH = re.compile(r"\b(?=[a-f\d]*[a-f])(?=[a-f]*\d)[a-f\d]{7,40}\b")
 _CODE_WORD = re.compile(r"\b[A-Za-z]{1,4}\d+(?:\.\d+)*\b|\b\d+(?:\.\d+){2,}\b")  # Q3, P1, v2.1, 1.4.2
 _QUOTED = re.compile(r"(?<!\w)(?:'([^'\n]{1,40})'|[\"“]([^\"”'’\n]{1,40})[\"”]|`([^`\n]{1,60})`)(?!\w)")
 _NAME = re.compile(r"(?<=[\w,] )[^\W\d_a-z][^\W\d_]+\b|^[A-Z][a-z]+(?= [A-Z][a-z]+\b)|^[A-Z]{2,}\b")
+_RUN_OF_NAMES = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _NO_NAMES = frozenset({"sql", "cte", "id", "pr", "utc", "jira", "ticket", "issue", "commit", *WEEKDAYS})
 _YEARS = re.compile(r"\b([12]\d)\d\d ?[-–/] ?(\d\d)\b(?![-/]\d)")
 
@@ -98,8 +100,20 @@ def absent_detail(claim: Text, evidence: Text) -> str | None:
     return next((day.title() for day in sorted(weekdays_named(claim.text) - known)), None)
 
 
-def absent_names(claim: Text, evidence: Text) -> list[str]:
-    return [detail.text for detail in claim.details if detail.kind == "name" and not evidence.gives(detail)]
+def absent_name(claim: Text, evidence: Text) -> str | None:
+    """The first that the evidence has neither in full nor by its initials."""
+    initials = "".join(word[0] for word in re.findall(r"[^\W\d_]+", evidence.text) if word not in ("of", "and"))
+    for detail in claim.details:
+        if detail.kind != "name" or evidence.gives(detail) or (detail.text.isupper() and detail.text in initials):
+            continue
+        whole = next(
+            (run[0] for run in _RUN_OF_NAMES.finditer(claim.text) if run.start() <= detail.start < run.end()), ""
+        )
+        letters = [word[0] for word in whole.split()]
+        pairs = [rf"\b{a}\.?{b}\.?[A-Z]?\b" for a, b in pairwise(letters)]
+        if not (pairs and re.search("|".join(pairs), evidence.text)):
+            return f"'{detail.text}'"
+    return None
 
 
 def _fits(wanted: Day | Time | Quantity, given: Day | Time | Quantity | None) -> bool:

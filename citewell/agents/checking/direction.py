@@ -54,7 +54,8 @@ def _against_the_figures(claim: Text, statements: Sequence[Said]) -> Iterator[st
     if not own and all(statement.kind != "prose" for statement in statements):
         own = figures
     if own and all(direction != said for *_, direction in own):
-        yield f"In the evidence it goes {'down' if said > 0 else 'up'}, from {own[0][0].text} to {own[0][1].details[0].text}."
+        before, after, _ = own[0]
+        yield f"In the evidence it goes {'down' if said > 0 else 'up'}, from {before.text} to {after.details[0].text}."
 
 
 def _values(text: Text) -> list[float]:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
+_SMALL += " thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _ORDINALS += " thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
@@ -49,11 +50,15 @@ _NUMBER = re.compile(
 _ROUGHLY = re.compile(
     r"(?:about|around|roughly|approximately|approx\.|nearly|almost|some|estimated|~) ?$", re.IGNORECASE
 )
-_BOUNDS = (
-    (1, r"no (?:less|fewer|earlier) than|at least|(?:more|greater|higher|larger|longer|later) than(?: or equal to)?|over|above|exceed\w*|(?:on or )?after|since|minimum of"),
-    (-1, r"no (?:more|later) than|at most|(?:less|fewer|lower|smaller|shorter|earlier) than(?: or equal to)?|under|below|up to|(?:on or )?before|until|prior to|maximum of"),
-)  # fmt: skip
-_BOUND = re.compile(rf"\b(?:(?P<lower>{_BOUNDS[0][1]})|{_BOUNDS[1][1]}) ['\"]?$", re.IGNORECASE)
+_AT_LEAST = (
+    r"no (?:less|fewer|earlier) than|at least|(?:more|greater|higher|larger|longer|later) than(?: or equal to)?"
+    r"|over|above|exceed\w*|(?:on or )?after|since|minimum of"
+)
+_AT_MOST = (
+    r"no (?:more|later) than|at most|(?:less|fewer|lower|smaller|shorter|earlier) than(?: or equal to)?"
+    r"|under|below|up to|(?:on or )?before|until|prior to|maximum of"
+)
+_BOUND = re.compile(rf"\b(?:(?P<lower>{_AT_LEAST})|{_AT_MOST}) ['\"]?$", re.IGNORECASE)
 _OR_MORE = re.compile(
     r"['\"]? (?:or|and) (?:(more|above|higher|greater|later|over)|less|fewer|below|lower|earlier|under)\b"
 )

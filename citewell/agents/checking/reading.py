@@ -1,4 +1,4 @@
-"""Evidence as plain statements. An entailment model has read neither SQL, diffs nor tables, so they are put in words."""
+"""Evidence as plain statements. An entailment model knows no SQL, diffs or tables, so they are put in words."""
 
 import json
 import re
@@ -33,8 +33,9 @@ _OPERATORS = tuple(
     )
 )
 _SQL = re.compile(
-    r"^\s*(?:select\b[^.]*?(?:\s|\.\w.*\s)from\s|with \w+ as\s*\(|create\s+(?:\w+\s+){0,3}(?:table|view)\s|insert into \S+\s*[(sv]"
-    r"|update \S+\s+set\s|delete from \S+\s+where|merge into|\{\{|(?:where|having|and)\s+[\w.()]+\s*(?:[<>=!]|in ?\()|select\s*$)",
+    r"^\s*(?:select\b[^.]*?(?:\s|\.\w.*\s)from\s|with \w+ as\s*\(|create\s+(?:\w+\s+){0,3}(?:table|view)\s"
+    r"|insert into \S+\s*[(sv]|update \S+\s+set\s|delete from \S+\s+where|merge into|\{\{"
+    r"|(?:where|having|and)\s+[\w.()]+\s*(?:[<>=!]|in ?\()|select\s*$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CLAUSE = re.compile(
@@ -54,36 +55,31 @@ _TOKEN = re.compile(r"'[^']*'|\d+(?:\.\d+)?|[\w.]+|[<>=!]+|\S")
 class Said:
     text: str
     kind: Kind
-    passage: int = 0  # which of the passages it is from
     code: str = ""  # of a line of code: the line alone, in words
     before: str = ""  # of a changed line: the part that was replaced, and what replaced it
     after: str = ""
 
 
-def read(passage: Evidence, number: int = 0) -> list[Said]:
+def read(passage: Evidence) -> list[Said]:
     text = passage.text.replace("\0", "")
     if (record := _json(text)) is not None:
-        return [Said(line, "field", number) for line in _fields(record, "")]
+        return [Said(line, "field") for line in _fields(record, "")]
     if passage.language == "diff" or _is_diff(text):
-        return list(_diff(text.split("\n"), number))
+        return list(_diff(text.split("\n")))
     if passage.language == "markdown" and _SQL.search(text) and "```" not in text:
-        return [said for line in text.split("\n") for said in _code(line, "code", number)]
+        return [said for line in text.split("\n") for said in _code(line, "code")]
     if passage.language == "markdown":  # a line that is a field is no wrapped sentence, and a heading may hold a fact
         text = _FIELD_LINE.sub("- ", _HEADING.sub(r"\1\n", text))
     found: list[Said] = []
     for statement in statements(passage.model_copy(update={"text": text})):
         if statement.kind == "code":
-            found += _code(statement.text, "code", number)
+            found += _code(statement.text, "code")
         elif statement.kind == "row":
-            found.append(Said(statement.text, "row", number))
+            found.append(Said(statement.text, "row"))
         else:
             pieces = _NEXT_FIELD.split(statement.text)
             is_fields = all(_FIELD.fullmatch(piece) and len(piece.split()) < 9 for piece in pieces)
-            found += (
-                [Said(piece, "field", number) for piece in pieces]
-                if is_fields
-                else [Said(statement.text, "prose", number)]
-            )
+            found += [Said(piece, "field") for piece in pieces] if is_fields else [Said(statement.text, "prose")]
     return found
 
 
@@ -95,9 +91,9 @@ def in_words(code: str) -> str:
     return " ".join(code.split())
 
 
-def _code(line: str, kind: Kind, number: int) -> list[Said]:
+def _code(line: str, kind: Kind) -> list[Said]:
     clauses = [line] if line.lstrip().startswith(("--", "#")) or " between " in line.lower() else _CLAUSE.split(line)
-    return [Said(text, kind, number, text) for clause in clauses if re.search(r"\w", text := in_words(clause))]
+    return [Said(text, kind, text) for clause in clauses if re.search(r"\w", text := in_words(clause))]
 
 
 def _is_diff(text: str) -> bool:
@@ -105,32 +101,30 @@ def _is_diff(text: str) -> bool:
     return bool(_DIFF.search(text)) or {"+", "-"} <= signs or bool(re.search(r"^\+\s*\w.*[=<>_(]", text, re.MULTILINE))
 
 
-def _diff(lines: Sequence[str], number: int) -> Iterator[Said]:
+def _diff(lines: Sequence[str]) -> Iterator[Said]:
     for is_edit, group in groupby(lines, lambda line: line[:1] in ("+", "-") and not _DIFF_HEADER.match(line)):
         run = list(group)
         if not is_edit:
             for line in run:
                 if line.startswith(("+++ ", "--- ")):
-                    yield Said(f"File: {re.sub('^[ab]/', '', line[4:])}", "field", number)
+                    yield Said(f"File: {re.sub('^[ab]/', '', line[4:])}", "field")
                 elif _FIELD.fullmatch(" ".join(line.split())) and not line.startswith(" "):
-                    yield Said(" ".join(line.split()), "field", number)
+                    yield Said(" ".join(line.split()), "field")
                 elif not _DIFF_HEADER.match(line):
-                    yield from _code(line, "code", number)
+                    yield from _code(line, "code")
             continue
         old, new = ([line[1:].strip() for line in run if line[0] == sign] for sign in "-+")
         for line in old:
             partner = max(new, key=lambda other: SequenceMatcher(None, line, other).ratio(), default="")
             if SequenceMatcher(None, line, partner).ratio() < 0.6 and not len(old) == len(new) == 1:
-                yield Said(f"The change removed: {in_words(line)}", "removed", number, in_words(line))
+                yield Said(f"The change removed: {in_words(line)}", "removed", in_words(line))
             else:
                 new.remove(partner)
-                yield from _changed(line, partner, number)
-        yield from (
-            Said(f"The change added: {in_words(line)}", "added", number, in_words(line)) for line in new if line
-        )
+                yield from _changed(line, partner)
+        yield from (Said(f"The change added: {in_words(line)}", "added", in_words(line)) for line in new if line)
 
 
-def _changed(old: str, new: str, number: int) -> Iterator[Said]:
+def _changed(old: str, new: str) -> Iterator[Said]:
     was, now = (list(_TOKEN.finditer(line)) for line in (old, new))
     for step, a, b, c, d in SequenceMatcher(
         None, [m[0] for m in was], [m[0] for m in now], autojunk=False
@@ -141,7 +135,6 @@ def _changed(old: str, new: str, number: int) -> Iterator[Said]:
             yield Said(
                 f"It changed from {before} to {after}, and is now: {in_words(new)}",
                 "changed",
-                number,
                 in_words(new),
                 before,
                 after,
@@ -149,8 +142,8 @@ def _changed(old: str, new: str, number: int) -> Iterator[Said]:
         elif step != "equal":
             kind: Kind = "added" if after else "removed"
             line = in_words(new if after else old)
-            yield Said(f"The change {kind} {before}{after} in: {line}", kind, number, line, before, after)
-    yield Said(f"Before the change it was: {in_words(old)}", "former", number, in_words(old))
+            yield Said(f"The change {kind} {before}{after} in: {line}", kind, line, before, after)
+    yield Said(f"Before the change it was: {in_words(old)}", "former", in_words(old))
 
 
 def _json(text: str) -> Any:

@@ -4,7 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from citewell.agents.checking.reading import Said
 from citewell.core.words import stems
+
+_SHORT_EVIDENCE = 700  # characters
+_PREMISE = 900
+_SENTENCES = 5
 
 
 def most_relevant(claim: str, sentences: Sequence[str], characters: int, most: int) -> list[int]:
@@ -27,3 +32,18 @@ def most_relevant(claim: str, sentences: Sequence[str], characters: int, most: i
         for word in held[best]:
             weights[word] /= 4  # said again, it may still tie two sentences together
     return sorted(chosen)
+
+
+def premise_for(claim: str, statements: Sequence[Said]) -> str:
+    """All of a short evidence, and of a long one the statements that matter, from whichever passages they are in."""
+    texts = [said.text if said.kind == "prose" else f"{said.text.rstrip(',;.')}." for said in statements]
+    if sum(map(len, texts)) > _SHORT_EVIDENCE:
+        texts = [texts[position][:_PREMISE] for position in most_relevant(claim, texts, _PREMISE, _SENTENCES)]
+    return " ".join(texts)
+
+
+def focus_of(claim: str, statements: Sequence[Said]) -> list[Said]:
+    """The one or two statements that are most about the claim, the closest first."""
+    texts = [said.text for said in statements]
+    positions = dict.fromkeys(position for most in (1, 2) for position in most_relevant(claim, texts, _PREMISE, most))
+    return [statements[position] for position in positions]

@@ -1,0 +1,31 @@
+"""The words in which people speak of queries, changes and tickets, which the evidence need not hold itself."""
+
+from collections.abc import Sequence
+
+from citewell.agents.checking.details import Text, parsed
+from citewell.agents.checking.moments import blanked
+from citewell.agents.checking.polarity import ADDS, DOWN, EXCLUDES, INCLUDES, REMOVES, UP
+from citewell.agents.checking.reading import Said
+from citewell.core.words import stems
+
+_OF_CODE = stems(
+    """query model sql statement file code logic table view column field row record result output value data filter
+    condition clause threshold limit window range period read use take pull come draw select return produce build
+    built compute calculate derive define look back past last previous match equal set must required need least
+    greater less above below over under before after earlier later than sort order rank first source join only
+    commit change diff line edit update replace switch swap rename make made now went go instead author touch"""
+)
+_OF_FIELDS = stems(
+    """ticket issue item record row table assign own report raise file create open close resolve update mark list show
+    status state currently current date value amount"""
+)
+
+
+def unexplained_words(claim: Text, statements: Sequence[Said]) -> set[str]:
+    """Those that are not in the evidence, are no detail or direction that a rule has checked, and are not shop talk."""
+    checked = [(detail.start, detail.end) for detail in claim.details]
+    is_code = any(said.code for said in statements)
+    for direction in (UP, DOWN, EXCLUDES, INCLUDES, ADDS, REMOVES) if is_code else ():
+        checked += [match.span() for match in direction.finditer(claim.text)]
+    known = parsed("\n".join(said.text for said in statements)).words | (_OF_CODE if is_code else _OF_FIELDS)
+    return stems(blanked(claim.text, checked)) - known

@@ -1,0 +1,79 @@
+"""Judges one claim: by rule, and if no rule objects, by entailment."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citewell.agents.checking.details import Text, absent_detail, absent_name, parsed
+from citewell.agents.checking.direction import reversed_by
+from citewell.agents.checking.placement import misplaced
+from citewell.agents.checking.reading import Said
+from citewell.agents.checking.selection import focus_of, premise_for
+from citewell.agents.checking.shop_talk import unexplained_words
+from citewell.core.answer import Judgement
+from citewell.core.models import Entailer, Reranker
+
+_CONTRADICTED = 0.8
+# A logistic regression, fitted to people's labels by `python -m benchmarks.reviewer_fit`.
+WEIGHTS = {"entailment": 0.17, "contradiction": -0.08, "relevance": 0.15, "coverage": 0.5, "constant": -0.6}
+
+
+def by_rule(claim: str, statements: Sequence[Said], quoted: Sequence[Said] = ()) -> Judgement | None:
+    """None if no rule objects. Details may come from any statement, but the direction only from those `quoted`."""
+    said, evidence = parsed(claim), parsed("\n".join(statement.text for statement in statements))
+    if not evidence.text.strip():
+        return Judgement(verdict="unsupported", score=0, reason="There is no evidence.")
+    if absent := absent_detail(said, evidence) or absent_name(said, evidence):
+        return Judgement(verdict="unsupported", score=0, reason=f"The evidence does not give {absent}.")
+    if reason := misplaced(said, statements) or reversed_by(said, focus_of(claim, quoted or statements), statements):
+        return Judgement(verdict="contradicted", score=0, reason=reason)
+    return None
+
+
+@dataclass(frozen=True)
+class Verifier:
+    entailer: Entailer
+    reranker: Reranker
+
+    def verify(self, claim: str, statements: Sequence[Said]) -> Judgement:
+        return by_rule(claim, statements) or self.by_entailment(claim, statements)
+
+    def by_entailment(self, claim: str, statements: Sequence[Said]) -> Judgement:
+        if not (premise := premise_for(claim, statements)):
+            return Judgement(verdict="unsupported", score=0, reason="The evidence is about something else.")
+        signs = self.signs(claim, premise)
+        score = _chance(sum(WEIGHTS[name] * value for name, value in signs.items()))
+        if any(said.kind != "prose" for said in focus_of(claim, statements)[:1]):
+            score = _of_code_or_fields(parsed(claim), statements, signs)
+        if score >= 0.5:
+            return Judgement(
+                verdict="supported", score=score, reason="Its details are there, and it follows from them."
+            )
+        if _chance(signs["contradiction"]) >= _CONTRADICTED:
+            return Judgement(verdict="contradicted", score=score, reason="The evidence says otherwise.")
+        return Judgement(verdict="unsupported", score=score, reason="It does not follow from the evidence.")
+
+    def signs(self, claim: str, premise: str) -> dict[str, float]:
+        inference, words = self.entailer.infer(premise, claim), parsed(claim).words
+        return {
+            "entailment": _log_odds(inference.entailment),
+            "contradiction": _log_odds(inference.contradiction),
+            "relevance": self.reranker.relevance(claim, [premise])[0],
+            "coverage": len(words & parsed(premise).words) / max(1, len(words)),
+            "constant": 1.0,
+        }
+
+
+def _of_code_or_fields(claim: Text, statements: Sequence[Said], signs: dict[str, float]) -> float:
+    """The model is often unsure of code. Its doubt does not count if the rules have placed every word."""
+    entailment, contradiction = _chance(signs["entailment"]), _chance(signs["contradiction"])
+    return entailment if unexplained_words(claim, statements) else max(entailment, 0.75 * (1 - contradiction))
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, 1e-4), 1 - 1e-4)
+    return math.log(chance / (1 - chance))
+
+
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
