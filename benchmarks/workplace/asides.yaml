@@ -1,0 +1,49 @@
+# Things said once, in one document, and a question that needs no name or date to find each.
+- - The archive bucket moves objects to cold storage after 400 days, and a restore takes about twelve hours.
+  - How long does it take to get old files back out of the archive?
+- - Our fiscal year starts on the first Sunday of February, so week 53 turns up every five or six years.
+  - When does the company's financial year begin?
+- - Contractors get the reader role for thirty days at a time, and their sponsor has to renew it.
+  - How long does access last for external consultants?
+- - We passed on the streaming vendor because they could not promise to keep data inside the EU.
+  - Why did we turn down the real-time supplier?
+- - A user counts as active once they have saved or shared something; merely logging in is not enough.
+  - Does signing in make somebody an active user?
+- - The sandbox schemas are wiped on the last Friday of each month unless a table is tagged keep.
+  - How do I stop my scratch tables from being deleted?
+- - NPS answers from people who have been with us under two weeks are thrown away before scoring.
+  - Are brand new customers included in the satisfaction survey score?
+- - The Lisbon depot reports weights in grams while every other site uses kilos.
+  - Which site uses a different unit for how heavy things are?
+- - Whoever is on call over a public holiday gets a day off in lieu, to be taken within the quarter.
+  - Is there any compensation for carrying the pager on a bank holiday?
+- - The demand forecast is retrained only when its weekly error passes eight percent twice in a row.
+  - What triggers a refit of the forecasting model?
+- - Payroll figures live in a separate account that only two people in HR can query.
+  - Who is able to see salary data?
+- - Gift cards are a liability when sold and become income only once they are spent.
+  - At what point do we recognise money from vouchers?
+- - The old Oracle box stays on until the auditors have signed off last year, then it goes.
+  - What are we waiting for before shutting down the legacy database?
+- - Any query running past forty minutes is killed automatically, except under the loader role.
+  - Is there a time limit on long SQL statements?
+- - Postcode boundaries come from the national mapping agency, and the licence forbids showing them to clients.
+  - Can we share the geographic shapes with customers?
+- - The mobile app buffers events for up to three days while offline, so recent counts creep upward.
+  - Why do the last few days of phone usage keep increasing after the fact?
+- - Erasure requests are batched every Wednesday night and reach the backups within five weeks.
+  - How quickly is someone removed from backups after asking to be forgotten?
+- - The take-home exercise is gone; candidates now pair with one of us on a broken query for an hour.
+  - What replaced the homework assignment in our interviews?
+- - Courier scorecards ignore deliveries on days with an official storm warning.
+  - Does bad weather count against shipping carriers?
+- - Schools and charities are billed at half price, which is why their average contract looks so small.
+  - What discount do non-profits get?
+- - Anything fewer than eleven people in a cell has to be suppressed before a table goes to a partner.
+  - What is the minimum group size for data we publish externally?
+- - The acquired Nordic business has no history before its migration, as the seller kept the old system.
+  - Why is there no early data for the Scandinavian company we bought?
+- - Service account keys rotate every ninety days and the vault pushes the new one without a restart.
+  - How often are machine credentials changed?
+- - Footfall counters in the shops miss anyone shorter than the beam, so children are not in the totals.
+  - Are kids included in store traffic figures?
