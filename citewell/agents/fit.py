@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from citewell.agents.dates import days_named
+from citewell.agents.checking.aim import Aim
 from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
-from citewell.core.names import TICKET_KEY, contains_literal, literals, refers_to
+from citewell.core.names import TICKET_KEY, contains_literal, literals
+from citewell.core.periods import MONTH
 from citewell.core.words import stems
 
 
@@ -40,6 +41,7 @@ _CHANGELOG = _pattern(r"change ?log", "release notes", r"(?:changes|history|news
 _ABOUT_CHANGE = _pattern(r"\b(?:version|release|when|chang|add|new|introduc|remov|fix)")
 _OPEN_QUESTION = _pattern(r"\W*how (?:do|can|to)\b")
 _NEGATED = _pattern(r"\bnot (?:the |a |an )?((?:most )?\w+ \w+)")
+_MONTH = _pattern(rf"\b{MONTH}")
 _TEST_FILE = re.compile(r"^(?:test_|conftest)|[._](?:test|spec)\.\w+$|Tests?\.\w+$")
 _EXPLANATION = _pattern(r"\bwhy\b", r"\bhow (?:do|does|did|can|to|is|are|should)\b", r"\bexplain\b", r"\bwhat happen")
 _CAUSE = _pattern(r"\bwhy\b", r"\bwhat (?:caused|was behind)\b", r"\breason\b")
@@ -66,6 +68,10 @@ class Ask:
     def literals(self) -> Sequence[str]:
         return literals(self.text)
 
+    @cached_property
+    def aim(self) -> Aim:
+        return Aim(self.text)
+
     @property
     def wants_explanation(self) -> bool:
         return bool(_EXPLANATION.search(self.text)) or self._wants_summary
@@ -90,12 +96,7 @@ class Ask:
 
     def is_about(self, evidence: Evidence) -> bool:
         """Text on `net_rev_eur` or 9 May is no answer about `net_rev_usd` or 2 June, however alike they read."""
-        text = f"{evidence.document_id} {evidence.context} {evidence.text}"
-        if self.literals and not any(refers_to(text, literal) for literal in self.literals):
-            return False
-        asked, given = days_named(self.text), days_named(text)
-        # A change often lands a few days before it shows.
-        return not (asked and given) or any(0 <= (day - other) % 366 <= 3 for day in asked for other in given)
+        return not self.aim.unmentioned(evidence) and self.aim.is_of_its_time(evidence.in_context) is not False
 
     def gives_cause(self, text: str) -> bool:
         return bool(_CAUSE.search(self.text) and _CAUSAL.search(text))
@@ -108,11 +109,11 @@ class Ask:
 
     def weights(self, passages: Sequence[Evidence]) -> dict[str, float]:
         """The question's words, each the weightier the fewer of these passages hold it."""
-        held = [stems(passage.in_context) for passage in passages]
-        return {word: math.log(1 + (len(held) + 1) / (1 + sum(word in h for h in held))) for word in stems(self.text)}
+        held = [_terms(passage.in_context) for passage in passages]
+        return {word: math.log(1 + (len(held) + 1) / (1 + sum(word in h for h in held))) for word in _terms(self.text)}
 
     def coverage(self, weights: Mapping[str, float], text: str) -> float:
-        held = stems(text)
+        held = _terms(text)
         return sum(weight for word, weight in weights.items() if word in held) / (sum(weights.values()) or 1)
 
     def score(
@@ -154,6 +155,15 @@ class Ask:
             return bias - 2.0 * (not self.literals and not _ABOUT_CODE.search(self.text))
         code = text.partition("\n")[2]
         return bias + 1 + 2 * (bool(evidence.heading) and any(contains_literal(code, name) for name in defined))
+
+
+def as_scored(evidence: Evidence, text: str) -> str:
+    return text if evidence.context in text else f"{evidence.context}\n{text}"
+
+
+def _terms(text: str) -> set[str]:
+    """With each month in one spelling, as tables cut them short."""
+    return stems(_MONTH.sub(lambda month: month[0][:3], text))
 
 
 def is_test(evidence: Evidence) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell.agents.excerpts import excerpt_spans
-from citewell.agents.fit import Ask
+from citewell.agents.fit import Ask, as_scored
 from citewell.agents.roles import Brief, Draft, Part
 from citewell.agents.statements import restate
 from citewell.agents.uses import inputs_of, uses_of
@@ -28,7 +28,7 @@ _BEHIND_THE_BEST = 1.5
 _POINTS_ELSEWHERE = re.compile(r"[?:]$|^(?:Table|Figure) \d+[.:][^.]*$|\b(?:the following|as follows)\b[^.:\n]*\.$")
 # A record's bookkeeping fields repeat its title, so they match every question about it.
 _ASKS_FOR_FIELD = {
-    "status": r"\b(?:status|state|open|closed|done|resolved|fixed|finished)\b",
+    "status": r"\b(?:status|state|open|closed|done|resolved|fixed|finished|completed?)\b",
     "assignee": r"\b(?:who|assign|own)",
     "updated": r"\b(?:when|date|updated)\b",
     "created": r"\b(?:when|date|created)\b",
@@ -76,11 +76,12 @@ class LocalWriter:
             (passage, *span): None
             for passage in read[:_PASSAGES_READ]
             for span in excerpt_spans(passage, ask.wants_explanation)
+            if not ask.aim.missed_by(passage, *span)
         }
         texts = {span: text for span in spans if _says_something(span[0], text := restate(*span), ask)}
         order = {span: ask.coverage(weights, text) * 6 - read.index(span[0]) / 2 for span, text in texts.items()}
         shortlist = sorted(texts, key=lambda span: -order[span])[:_STATEMENTS_SCORED]
-        own = self._reranker.relevance(ask.text, [_in_context(span[0], texts[span]) for span in shortlist])
+        own = self._reranker.relevance(ask.text, [as_scored(span[0], texts[span]) for span in shortlist])
         excerpts = [
             _Excerpt(*span, ask.score(weights, span[0], texts[span], score, scored[span[0]]))
             for span, score in zip(shortlist, own, strict=True)
@@ -106,10 +107,6 @@ def _passages_for(brief: Brief, part: Part) -> list[Evidence]:
     others = [evidence for key, evidence in brief.evidence.items() if key not in own]
     others.sort(key=lambda evidence: -len(asked & stems(evidence.in_context)))
     return [*(brief.evidence[key] for key in own), *others[:_OTHER_PASSAGES]]
-
-
-def _in_context(evidence: Evidence, text: str) -> str:
-    return text if evidence.context in text else f"{evidence.context}\n{text}"
 
 
 def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:

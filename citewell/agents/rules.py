@@ -26,6 +26,7 @@ class Checked:
     premise: str  # the whole statements quoted, with their titles
     grounds: tuple[tuple[Said, ...], ...]  # what it may follow from: those statements, or else their paragraphs
     is_verbatim: bool
+    spans: tuple[tuple[Evidence, int, int], ...]  # where the quotes stand
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,16 @@ def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedCl
         start, end = (exact or spans)[0]
         quotes[Citation(evidence_id=passage.id, quote=passage.text[start:end])] = _Quote(passage, start, end)
     premise = " ".join(f"{quote.passage.context}: {quote.statements}" for quote in quotes.values())
+    places = tuple((quote.passage, quote.start, quote.end) for quote in quotes.values())
     if is_verbatim:
-        return Checked(draft, tuple(quotes), premise, (), is_verbatim)
+        return Checked(draft, tuple(quotes), premise, (), is_verbatim, places)
     *grounds, whole = (
         tuple(dict.fromkeys(said for quote in quotes.values() for said in quote.said(reach)))
         for reach in ("statements", "paragraph", "passage")
     )
     if objection := by_rule(draft.text, whole, grounds[0]):
         return removed(objection.reason, objection.verdict)
-    return Checked(draft, tuple(quotes), premise, tuple(dict.fromkeys(grounds)), is_verbatim)
+    return Checked(draft, tuple(quotes), premise, tuple(dict.fromkeys(grounds)), is_verbatim, places)
 
 
 def find_quote(text: str, quote: str) -> list[tuple[int, int]]:

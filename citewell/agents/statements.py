@@ -38,6 +38,7 @@ class Statement:
     text: str  # as it reads, without markup
     kind: Kind
     block: int  # shared within a paragraph, a list item or a listing
+    cells: tuple[tuple[str, str], ...] = ()  # of a row: each column's header and value, blank ones too
 
 
 @lru_cache(maxsize=512)
@@ -108,7 +109,7 @@ def _prose(text: str, lines: list[tuple[int, str]]) -> Iterator[Statement]:
             header = _cells(line)
             position += 1
         elif line.lstrip().startswith("|") or (header and "|" in line):
-            yield Statement(offset, offset + len(line), _row(header, _cells(line)), "row", offset)
+            yield _row(offset, line, header)
         elif _NOT_TEXT.fullmatch(line.strip()):
             header = []
         else:
@@ -150,12 +151,16 @@ def _code(lines: list[tuple[int, str]]) -> Iterator[Statement]:
 
 
 def _cells(line: str) -> list[str]:
-    return [_plain(cell.replace("\\|", "|")) for cell in _CELL_EDGE.split(line.strip().strip("|"))]
+    return [
+        _plain(cell.replace("\\|", "|")) for cell in _CELL_EDGE.split(line.strip().removeprefix("|").removesuffix("|"))
+    ]
 
 
-def _row(header: list[str], cells: list[str]) -> str:
-    names = header if len(header) == len(cells) else [""] * len(cells)
-    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell)
+def _row(offset: int, line: str, header: list[str]) -> Statement:
+    values = _cells(line)
+    cells = tuple(zip(header if len(header) == len(values) else [""] * len(values), values, strict=True))
+    text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+    return Statement(offset, offset + len(line), text, "row", offset, cells)
 
 
 def _plain(text: str) -> str:
