@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
+from citewell.agents.inert import addresses_in, without_addresses
 from citewell.agents.local_planner import LocalPlanner
 from citewell.agents.questions import MOST_PARTS, split_question
 from citewell.agents.roles import Brief, Part, Plan
 from citewell.agents.tool_use import main_argument, step_with
 from citewell.core.errors import UnusableReplyError, one_line
 from citewell.core.models import ChatModel, Ledger
-from citewell.core.names import contains_literal, literals
+from citewell.core.names import contains_literal, identifiers, literals
 from citewell.core.sources import Step, ToolSpec
 from citewell.core.words import stems
 
@@ -25,6 +26,8 @@ For "Who maintains the solar_yield report?" and a tool named find_pages, a plan 
 {"questions":["Who maintains the solar_yield report?"],\
 "searches":[{"question":1,"tool":"find_pages","input":"solar_yield report owner"}]}"""
 _TURNS = 4
+_MOST_NAMES = 12
+_PROPER_NAME = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b|(?<=[a-z,:] )[A-Z][A-Za-z]+\b")
 
 
 class _Search(BaseModel):
@@ -56,6 +59,8 @@ class ModelPlanner:
         steps = []
         for search in reply.searches:
             part = asked[min(max(search.question, 1), len(asked)) - 1]
+            if brief.calls and _has_foreign_address(search.input, brief):
+                continue
             if search.tool in tools and (step := _step(tools[search.tool], search.input.strip()[:4000], part)):
                 steps.append(step)
         return Plan(parts, await self._with_safety_net(replace(brief, parts=parts), steps, ledger))
@@ -84,11 +89,8 @@ def _prompt(brief: Brief, tools: dict[str, ToolSpec]) -> str:
             "\nAlready searched:",
             *(f"- {one_line(call.step.subject, 120)}" for call in brief.calls[-12:]),
         ]
-        if brief.findings:
-            lines += [
-                "\nFound:",
-                *(f"- {one_line(finding.claim.text, 200)}" for finding in brief.findings[:5]),
-            ]
+        if names := _names_found(brief):
+            lines.append(f"\nNames in what was found: {', '.join(names)}")
         lines.append("\nPlan different searches for what is missing:")
         lines += [
             f"{n}. {one_line(gap.part.text)} Missing: {one_line(gap.missing, 200)}"
@@ -102,6 +104,18 @@ def _prompt(brief: Brief, tools: dict[str, ToolSpec]) -> str:
             ]
         lines.append(f"\nQuestion: {brief.question}")
     return "\n".join(lines)
+
+
+def _names_found(brief: Brief) -> list[str]:
+    """All that the planner learns of the evidence. A name can be searched for, but cannot give an order."""
+    found = without_addresses("\n".join(finding.claim.text for finding in brief.findings), "")
+    return [name[:60] for name in dict.fromkeys([*identifiers(found), *_PROPER_NAME.findall(found)])][:_MOST_NAMES]
+
+
+def _has_foreign_address(given: str, brief: Brief) -> bool:
+    """A tool is sent to no address but one that the user gave."""
+    said = " ".join([brief.question, *(turn.content for turn in brief.history if turn.role == "user")])
+    return any(address not in said for address in addresses_in(given))
 
 
 def _faithful_parts(brief: Brief, questions: Sequence[str]) -> list[Part]:

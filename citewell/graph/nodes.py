@@ -1,13 +1,18 @@
 """The nodes and routes of the loop: plan, call sources in parallel, write, review."""
 
+from dataclasses import replace
 from typing import Literal
 
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from citewell.agents.roles import Brief, Call
+from citewell.agents.addresses import address_drafts
+from citewell.agents.inert import without_addresses
+from citewell.agents.roles import Brief, Call, Gap
+from citewell.agents.screening import screened, without_instructions
 from citewell.core.errors import one_line
 from citewell.core.evidence import SourceOutcome
+from citewell.core.sources import Fetched
 from citewell.graph.calls import guarded
 from citewell.graph.state import Context, Dispatch, State
 
@@ -36,11 +41,14 @@ async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
     runtime.stream_writer(f"Searching {source.name} for {one_line(step.subject, 70)}")
     result = await guarded(source, source.call(step.tool, step.arguments))
     if isinstance(result, SourceOutcome):
-        return {"calls": [Call(step, state["round"], result)]}
+        return {"calls": [Call(step, state["round"], screened(Fetched(result)).outcome)]}
+    real_texts = {evidence.id: evidence.text for evidence in result.evidence}
+    result = screened(result)
     found = {evidence.id: evidence for evidence in result.evidence}
     return {
         "calls": [Call(step, state["round"], result.outcome, tuple(found), tuple(result.notes), result.report)],
         "evidence": found,
+        "real_texts": real_texts,
     }
 
 
@@ -50,7 +58,10 @@ async def writer(state: State, runtime: Runtime[Context]) -> State:
     if available == state["evidence_read"] and not any(gap.is_lead for gap in state["gaps"]):
         return {"drafts": None}
     runtime.stream_writer("Writing")
-    drafts = await runtime.context.agents.writer.write(_brief(state), runtime.context.ledger)
+    brief = _brief(state)
+    drafts = list(await runtime.context.agents.writer.write(brief, runtime.context.ledger))
+    served = {item.part for item in drafts} | {finding.part for finding in brief.findings}
+    drafts += [draft for part in brief.parts_to_write if part not in served for draft in address_drafts(brief, part)]
     return {"drafts": drafts, "evidence_read": available}
 
 
@@ -60,7 +71,8 @@ async def reviewer(state: State, runtime: Runtime[Context]) -> State:
     context = runtime.context
     runtime.stream_writer("Checking each claim")
     review = await context.agents.reviewer.review(_brief(state), state["drafts"] or (), context.ledger)
-    update: State = {"findings": list(review.findings), "removed": list(review.removed), "gaps": review.gaps}
+    gaps = [_fit_for_planning(gap) for gap in review.gaps]
+    update: State = {"findings": list(review.findings), "removed": list(review.removed), "gaps": gaps}
     if context.seconds_spent >= context.limits.max_seconds:
         update["stopped_by"] = "max_seconds"
     elif context.ledger.input_tokens + context.ledger.output_tokens >= context.limits.max_model_tokens:
@@ -73,6 +85,11 @@ def after_review(state: State, runtime: Runtime[Context]) -> Literal["planner", 
     is_fruitless = not state["steps"] or (state["drafts"] is None and state["round"] > 1)
     is_spent = state["stopped_by"] or state["round"] >= runtime.context.limits.max_rounds
     return "planner" if state["gaps"] and not is_fruitless and not is_spent else "__end__"
+
+
+def _fit_for_planning(gap: Gap) -> Gap:
+    """The note may be in the words of a model that has read the evidence, so it brings no order and no address."""
+    return replace(gap, missing=without_addresses(without_instructions(gap.missing), "").strip() or gap.part.text)
 
 
 def _brief(state: State) -> Brief:

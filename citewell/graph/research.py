@@ -15,6 +15,7 @@ from citewell.core.sources import Source
 from citewell.graph import nodes
 from citewell.graph.calls import guarded
 from citewell.graph.conclusion import conclude
+from citewell.graph.display import for_display
 from citewell.graph.state import Context, Dispatch, State
 from citewell.settings import AnswerSettings
 
@@ -47,7 +48,8 @@ async def research(
                 on_progress(event["data"])
             else:
                 state = event["data"]
-    return conclude(state, context, [listing for listing in listings if isinstance(listing, SourceOutcome)])
+    answer = conclude(state, context, [listing for listing in listings if isinstance(listing, SourceOutcome)])
+    return for_display(answer, state["real_texts"])
 
 
 @cache

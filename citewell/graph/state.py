@@ -29,7 +29,8 @@ class State(TypedDict, total=False):
     parts: Sequence[Part]
     steps: Sequence[Step]
     calls: Annotated[list[Call], operator.add]
-    evidence: Annotated[dict[str, Evidence], union_by_id]
+    evidence: Annotated[dict[str, Evidence], union_by_id]  # screened: all that an agent ever sees
+    real_texts: Annotated[dict[str, str], operator.or_]  # by evidence id, for the answer alone
     evidence_read: int  # how much the writer had to go on when it last wrote
     drafts: Sequence[Draft] | None  # None when a round found nothing new
     findings: Annotated[list[Finding], operator.add]
