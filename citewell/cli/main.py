@@ -27,6 +27,7 @@ from citewell.cli import (
     sql,
     status,
 )
+from citewell.cli.eval import evaluate
 from citewell.cli.options import Home
 from citewell.core.errors import CitewellError, UsageError, one_line
 
@@ -53,6 +54,7 @@ for command in (
     api.api,
 ):
     app.command()(command)
+app.command("eval")(evaluate)
 # A statement may open with a `--` comment, which is not an option.
 app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 

@@ -1,0 +1,1 @@
+"""`citewell eval`: cases, saved runs, scores and reports."""
