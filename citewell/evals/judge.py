@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 
 from citewell.app.background_loop import BackgroundLoop
-from citewell.core.answer import Citation
+from citewell.core.answer import Claim
 from citewell.core.document import sha256
 from citewell.core.errors import RejectedInputError, UnusableReplyError, UsageError
 from citewell.core.evidence import Evidence
@@ -97,13 +97,19 @@ class Judge:
     rulings: Mapping[str, Ruling]
     keep: Callable[[str, Ruling], None]
 
-    def grounds(self, claim: str, citations: Sequence[Citation], evidence: Mapping[str, Evidence]) -> Ruling:
-        cited = dict.fromkeys(citation.evidence_id for citation in citations)
+    def grounds(self, claim: Claim, evidence: Mapping[str, Evidence]) -> Ruling:
+        """A claim that was given must also quote exactly. A draft's quotes have not yet been put right."""
+        is_dead = any(
+            c.evidence_id not in evidence or c.quote not in evidence[c.evidence_id].text for c in claim.citations
+        )
+        if is_dead and claim.verdict == "supported":
+            return Ruling(holds=False, reason="One of its quotes is not in the passage that it cites.")
+        cited = dict.fromkeys(citation.evidence_id for citation in claim.citations)
         if not (passages := [evidence[key] for key in cited if key in evidence]):
             return Ruling(holds=False, reason="It cites no passage that was found.")
-        if repeats(claim, passages):
+        if repeats(claim.text, passages):
             return Ruling(holds=True, reason="It repeats its passages word for word.")
-        return self._ruling(claim, passages)
+        return self._ruling(claim.text, passages)
 
     def covers(self, answer: str, fact: str) -> bool | None:
         if says(answer, fact):

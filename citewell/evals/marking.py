@@ -74,10 +74,10 @@ def _mark_verdict(marked: Marked, case: ClaimCase) -> None:
 
 def _mark_claims(marked: Marked, answer: Answer, judge: Judge, without_reviewer: bool) -> None:
     rejected = marked.record.rejected
-    known = {passage.id: passage for passage in sum((draft.evidence for draft in rejected), answer.evidence)}
+    known = {passage.id: passage for passage in (*(p for draft in rejected for p in draft.evidence), *answer.evidence)}
     removed = [Claim(text=draft.text, verdict="unsupported", citations=draft.citations) for draft in rejected]
     for claim in (*answer.claims, *(removed if without_reviewer else ())):
-        ruling = judge.grounds(claim.text, claim.citations, known)
+        ruling = judge.grounds(claim, known)
         marked.claims.append((claim, ruling))
         marked.evidence |= {c.evidence_id: known[c.evidence_id] for c in claim.citations if c.evidence_id in known}
         marked.note(not ruling.holds, f"{'Not judged' if ruling.holds is None else 'Not grounded'}: {ruling.reason}")
@@ -87,7 +87,7 @@ def _mark_claims(marked: Marked, answer: Answer, judge: Judge, without_reviewer:
         marked.give("unjudged", rulings.count(None), len(rulings))
     if not without_reviewer:
         marked.give("claims_removed", len(removed), len(removed) + len(answer.claims))
-        rulings = [judge.grounds(claim.text, claim.citations, known).holds for claim in removed]
+        rulings = [judge.grounds(claim, known).holds for claim in removed]
         marked.give("removed_rightly", rulings.count(False), len(rulings) - rulings.count(None))
     marked.give("seconds", answer.usage.seconds)
     marked.give("tokens", answer.usage.input_tokens + answer.usage.output_tokens)

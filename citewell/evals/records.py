@@ -29,6 +29,7 @@ class Rejected(Value):
     """A claim that the reviewer removed, with what it cited."""
 
     text: str
+    reason: str
     citations: tuple[Citation, ...] = ()
     evidence: tuple[Evidence, ...] = ()
 

@@ -37,7 +37,7 @@ def run_suite(
             progress("Running", 0, len(pending))
             for count, case in enumerate(pending, 1):
                 run.records[case.id] = record = _attempt(subject, case)
-                append(record.model_dump(mode="json", exclude_none=True))
+                append(record.model_dump(mode="json"))
                 progress("Running", count, len(pending))
     return run
 
@@ -76,11 +76,11 @@ def _attempt(subject: Subject, case: Case) -> Record:
 
 def _ask(subject: Subject, case: QuestionCase | ChangeCase, found: dict[str, Any]) -> None:
     if isinstance(case, ChangeCase):
-        answer = subject.ask(case.question, time_zone="UTC")
+        answer, rejected = subject.ask_watched(case.question, time_zone="UTC")
     else:
         history = [turn.model_dump() for turn in case.history]
-        answer = subject.ask(case.question, history=history, reader=case.reader, now=case.now)
-    found |= {"answer": answer, "rejected": subject.rejected_from(answer)}
+        answer, rejected = subject.ask_watched(case.question, history=history, reader=case.reader, now=case.now)
+    found |= {"answer": answer, "rejected": rejected}
     if answer.failed:
         found["error"] = " ".join(answer.gaps)
 
