@@ -172,7 +172,7 @@ def load_settings(home: Path, model: str | None = None, base_url: str | None = N
     except (OSError, NotTextError, tomllib.TOMLDecodeError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Correct the file and try again.") from error
     except ValidationError as error:
-        raise UsageError(f"{path}: {_first_problem(error)}") from error
+        raise UsageError(f"{path}: {first_problem(error)}") from error
     if settings.enrichment != EnrichmentSettings() and not settings.model.name:
         raise UsageError(f"{path}: enrichment needs a chat model. Set model.name, or turn enrichment off.")
     if base_url is not None and not is_web_address(base_url):
@@ -186,7 +186,8 @@ def load_settings(home: Path, model: str | None = None, base_url: str | None = N
     return settings.model_copy(update={"model": settings.model.model_copy(update=given)})
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
+    """What is wrong with settings, by dotted key, and what to do about it."""
     problems = error.errors()
     # A misspelt key also shows up as a missing one; the misspelling is the cause.
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,17 +25,17 @@ class Question:
 
 def read_questions(path: Path) -> list[Question]:
     """A question without an id gets its position. A bad line becomes a question with an error."""
-    text = _text_of(path)
+    text = text_of_file(path)
     ending = path.suffix.lower()
     rows: list[tuple[int, dict[str, Any] | str]]
     if ending in (".csv", ".tsv"):
-        rows = list(_table_rows(path, text))
+        rows = list(table_rows(path, text))
     elif ending in (".jsonl", ".json") and text.lstrip().startswith("["):
         raise CitewellError(f"{path} is one JSON array. Put one object on each line, as `jq -c '.[]'` does.")
     elif ending in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
-        rows = [(number, _json_row(line)) for number, line in _lines(text)]
+        rows = [(number, json_row(line)) for number, line in numbered_lines(text)]
     else:
-        rows = [(number, {"question": line}) for number, line in _lines(text)]
+        rows = [(number, {"question": line}) for number, line in numbered_lines(text)]
     questions = [_question(position, *row) for position, row in enumerate(rows, 1)]
     if not questions:
         raise CitewellError(f"{path} holds no questions. Put one on each line.")
@@ -48,15 +48,15 @@ def read_questions(path: Path) -> list[Question]:
 
 def read_json_lines(path: Path) -> list[tuple[str | int, int, dict[str, Any] | str]]:
     """For each line: its id or else its position, its number, and its object or why it has none."""
-    text = _text_of(path)
+    text = text_of_file(path)
     if text.lstrip().startswith("["):
         raise CitewellError(f"{path} is one JSON array. Put one object on each line, as `jq -c '.[]'` does.")
-    if not (rows := [(number, _json_row(line)) for number, line in _lines(text)]):
+    if not (rows := [(number, json_row(line)) for number, line in numbered_lines(text)]):
         raise CitewellError(f"{path} is empty. Put one JSON object on each line.")
     return [(_id_of(position, line, row), line, row) for position, (line, row) in enumerate(rows, 1)]
 
 
-def _text_of(path: Path) -> str:
+def text_of_file(path: Path) -> str:
     try:
         return decode(path.read_bytes())
     except (OSError, NotTextError) as error:
@@ -68,11 +68,13 @@ def _id_of(position: int, line: int, row: dict[str, Any] | str) -> str | int:
     return given if isinstance(given, int) else str(position) if given in (None, "") else well_formed(str(given))
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those that are not blank."""
     return ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def _json_row(line: str) -> dict[str, Any] | str:
+def json_row(line: str) -> dict[str, Any] | str:
+    """The line's object, or why it has none."""
     try:
         row = json.loads(line)
     except (ValueError, RecursionError):
@@ -80,8 +82,11 @@ def _json_row(line: str) -> dict[str, Any] | str:
     return row if isinstance(row, dict) else "it is not a JSON object"
 
 
-def _table_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
-    delimiter, header_line, header = _header(path, text)
+def table_rows(
+    path: Path, text: str, columns: Sequence[str] = ("question",)
+) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """Each row's line, and its cells or why it has none. The header is the row that names one of the columns."""
+    delimiter, header_line, header = _header(path, text, columns)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
@@ -94,22 +99,22 @@ def _table_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, Any] | s
                 yield reader.line_num, "it has more cells than the header; put the question in quotes"
                 continue
             if row.get("history"):
-                parsed = _json_row(f'{{"history": {row["history"]}}}')
+                parsed = json_row(f'{{"history": {row["history"]}}}')
                 row |= parsed if isinstance(parsed, dict) else {}
             yield reader.line_num, row
     except csv.Error as error:
         raise CitewellError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from error
 
 
-def _header(path: Path, text: str) -> tuple[str, int, list[str]]:
-    """The separator is whichever one makes a column named `question` appear."""
+def _header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The separator is whichever one makes one of the columns appear."""
     for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
             names = [cell.strip().lower() for cell in cells]
-            if "question" in names:
+            if any(column in names for column in columns):
                 return delimiter, number, names
-    raise CitewellError(f"{path} has no column named 'question'. Add a header row such as: id,question")
+    raise CitewellError(f"{path} has no column named '{columns[0]}'. Add a header row such as: id,{columns[0]}")
 
 
 def _question(position: int, line: int, row: dict[str, Any] | str) -> Question:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from citewell.app.question_file import _lines, _text_of
+from citewell.app.question_file import numbered_lines, text_of_file
 from citewell.core.answer import Turn
 from citewell.core.errors import CitewellError
 from citewell.evals.cases import QuestionCase, Suite
@@ -36,7 +36,7 @@ def _one_of(folder: Path, *names: str) -> Path:
 
 def _grades(path: Path) -> dict[str, dict[str, int]]:
     grades: dict[str, dict[str, int]] = defaultdict(dict)
-    for position, (number, line) in enumerate(_lines(_text_of(path))):
+    for position, (number, line) in enumerate(numbered_lines(text_of_file(path))):
         cells = [cell.strip() for cell in line.split("\t")]
         if len(cells) == 3 and re.fullmatch(r"-?[0-9]{1,6}", cells[2]):
             if int(cells[2]) > 0:

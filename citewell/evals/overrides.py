@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from citewell.core.errors import UsageError
-from citewell.settings import Settings, _first_problem
+from citewell.settings import Settings, first_problem
 
 _MAY_HOLD_SECRETS = ("command", "arguments")
 
@@ -30,7 +30,7 @@ def overridden(settings: Settings, assignments: Sequence[str]) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        raise UsageError(f"--set: {_first_problem(error)}") from error
+        raise UsageError(f"--set: {first_problem(error)}") from error
 
 
 def without_secrets(settings: Settings) -> dict[str, Any]:

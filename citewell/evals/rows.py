@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from citewell.app.question_file import _json_row, _lines, _table_rows, _text_of
+from citewell.app.question_file import json_row, numbered_lines, table_rows, text_of_file
 from citewell.core.errors import CitewellError
 from citewell.core.words import tidied
 from citewell.evals.cases import Alternatives
@@ -73,16 +73,16 @@ class Row:
 
 
 def read_rows(path: Path) -> list[Row]:
-    text = _text_of(path)
+    text = text_of_file(path)
     is_flat = False
     if not text.strip():
         found: list[tuple[int, Any]] = []
     elif re.match(r'\s*\{\s*".*\S', text) or (path.suffix.lower() == ".jsonl" and not _YAML_START.match(text)):
-        found = [(number, _json_row(line)) for number, line in _lines(text)]
+        found = [(number, json_row(line)) for number, line in numbered_lines(text)]
     elif path.suffix.lower() in (".yml", ".yaml", ".json") or _YAML_START.match(text):
         found = _yaml_rows(path, text)
     else:
-        found, is_flat = list(_table_rows(path, text)), True
+        found, is_flat = list(table_rows(path, text)), True
     if not found:
         raise CitewellError(f"{path} holds no cases.")
     return [_row(path, line, fields, is_flat) for line, fields in found]
