@@ -86,7 +86,7 @@ def table_rows(
     path: Path, text: str, columns: Sequence[str] = ("question",)
 ) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """Each row's line, and its cells or why it has none. The header is the row that names one of the columns."""
-    delimiter, header_line, header = _header(path, text, columns)
+    delimiter, header_line, header = table_header(path, text, columns)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
@@ -106,8 +106,8 @@ def table_rows(
         raise CitewellError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from error
 
 
-def _header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator is whichever one makes one of the columns appear."""
+def table_header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, int, list[str]]:
+    """Its separator, which is whichever makes one of the columns appear; its line; and its names."""
     for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])

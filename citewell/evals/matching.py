@@ -7,14 +7,15 @@ from urllib.parse import unquote
 from citewell.core.evidence import Evidence
 from citewell.core.words import UNSPACED_RUN
 
-# A number stays whole, so that 4 is not found in 4.4; so does an identifier, and an operator counts as a word.
-_TOKEN = re.compile(r"(?:(?<![\w)])-)?\d+(?:[.,:]\d+)*(?![\w])|\w+|[<>!=]=|<>|[<>=]")
+# A number stays whole, so that 4 is not found in 4.4; so does an identifier, and an operator or % is a word.
+_TOKEN = re.compile(r"(?:(?<![\w)])-)?\d+(?:[.,:]\d+)*(?![\w])|\w+|[<>!=]=|<>|[<>=%]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_PERCENT = re.compile(r"(?<=\d) ?per ?cent\b")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
 def tokens(text: str) -> tuple[str, ...]:
-    text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = _PERCENT.sub("%", _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold()))
     return tuple(_TOKEN.findall(UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)))
 
 

@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from citewell.app.question_file import json_row, numbered_lines, table_rows, text_of_file
+from citewell.app.question_file import json_row, numbered_lines, table_header, table_rows, text_of_file
 from citewell.core.errors import CitewellError
 from citewell.core.words import tidied
 from citewell.evals.cases import Alternatives
@@ -14,6 +14,7 @@ from citewell.lineage.declared.entries import Entry, as_list
 from citewell.lineage.declared.yaml_text import load_entries
 
 _YAML_START = re.compile(r"\A(?:\s*#.*\n)*\s*(?:---|-\s|\[|\w+:\s)")
+_MAIN_COLUMNS = ("question", "claim")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
@@ -74,18 +75,37 @@ class Row:
 
 def read_rows(path: Path) -> list[Row]:
     text = text_of_file(path)
-    is_flat = False
+    form = _form(path.suffix.lower(), text)
     if not text.strip():
         found: list[tuple[int, Any]] = []
-    elif re.match(r'\s*\{\s*".*\S', text) or (path.suffix.lower() == ".jsonl" and not _YAML_START.match(text)):
+    elif form == "lines":
         found = [(number, json_row(line)) for number, line in numbered_lines(text)]
-    elif path.suffix.lower() in (".yml", ".yaml", ".json") or _YAML_START.match(text):
+    elif form == "yaml":
         found = _yaml_rows(path, text)
     else:
-        found, is_flat = list(table_rows(path, text)), True
+        found = _table(path, text)
     if not found:
         raise CitewellError(f"{path} holds no cases.")
-    return [_row(path, line, fields, is_flat) for line, fields in found]
+    return [_row(path, line, fields, form == "table") for line, fields in found]
+
+
+def _form(ending: str, text: str) -> Literal["lines", "yaml", "table"]:
+    """JSON that is one list, or one object with `cases`, is read as the YAML that it also is."""
+    first = json_row(text.lstrip().partition("\n")[0])
+    if isinstance(first, dict):
+        return "yaml" if "cases" in first else "lines"
+    if ending in (".csv", ".tsv"):
+        return "table"
+    if ending in (".yml", ".yaml", ".json") or _YAML_START.match(text):
+        return "yaml"
+    return "lines" if ending in (".jsonl", ".ndjson") else "table"
+
+
+def _table(path: Path, text: str) -> list[tuple[int, Any]]:
+    _, line, names = table_header(path, text, _MAIN_COLUMNS)
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise CitewellError(f"{path}, line {line}: the column '{twice}' is there twice. Part a list's items with ;")
+    return list(table_rows(path, text, _MAIN_COLUMNS))
 
 
 def _yaml_rows(path: Path, text: str) -> list[tuple[int, Any]]:

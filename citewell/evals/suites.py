@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from citewell.core.access import principal_named
 from citewell.core.answer import Turn
 from citewell.core.errors import UsageError
-from citewell.core.words import checked_question
+from citewell.core.words import checked_question, well_formed
 from citewell.evals.beir import read_beir
 from citewell.evals.cases import Case, ChangeCase, ClaimCase, Kind, QuestionCase, Suite
 from citewell.evals.matching import says, tokens
@@ -110,14 +110,14 @@ def _now(row: Row) -> datetime | None:
 def _claim(row: Row, tags: tuple[str, ...], **common: Any) -> ClaimCase:
     row.required("supported")
     evidence = row.fields.get("evidence")
-    texts = [evidence] if isinstance(evidence, str) else evidence
+    texts = [evidence] if isinstance(evidence, str) else evidence  # a cell is one passage, semicolons and all
     if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
         raise row.error("'evidence' is missing, or is neither a string nor a list of strings")
     return ClaimCase(
         **common,
         tags=tuple(dict.fromkeys(filter(None, (row.text("label"), *tags)))),
         claim=row.required("claim"),
-        evidence=row.texts("evidence"),
+        evidence=tuple(map(well_formed, texts)),
         supported=row.truth("supported"),
     )
 

@@ -35,6 +35,7 @@ class Request:
         system = self.body["messages"][0]["content"]
         signs = {
             '"ruling"': "judge",
+            '"is_stated"': "opinion",
             '"entities"': "entities",
             '"description":{': "describe",
             '"searches"': "plan",
