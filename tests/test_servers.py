@@ -32,14 +32,21 @@ async def call(citewell, principal, tool, **arguments):
 
 
 @pytest.mark.parametrize(
-    ("name", "tools"), [("domain-search", ["search_domain"]), ("code", ["search_code", "read_lines"])]
+    ("name", "tools"),
+    [
+        (
+            "domain-search",
+            {"search_domain": "hits", "get_document": "text", "get_document_chunks": "chunks", "list_filters": "tags"},
+        ),
+        ("code", {"search_code": "hits", "read_lines": "hits"}),
+    ],
 )
 async def test_tools_are_typed_described_and_read_only(citewell, name, tools):
     async with Client(citewell._workspace.server(name, OWNER)) as client:
         listed = (await client.list_tools()).tools
-    assert [tool.name for tool in listed] == tools
+    assert [tool.name for tool in listed] == list(tools)
     for tool in listed:
-        assert tool.annotations.read_only_hint and "hits" in tool.output_schema["properties"]
+        assert tool.annotations.read_only_hint and tools[tool.name] in tool.output_schema["properties"]
         assert all(argument["description"] for argument in tool.input_schema["properties"].values())
 
 

@@ -166,6 +166,7 @@ def _tells(wording: Wording, position: int, names_too: bool) -> bool:
         or (names_too and written != token)
         or len(token) == 1
         or is_identifier(written)
+        or _KEEPS_ITS_CASE.match(token)
         or _NEGATED.fullmatch(token)
     )
 
