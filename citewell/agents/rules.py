@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from citewell.agents.checking.reading import Said, read
+from citewell.agents.checking.reading import read
+from citewell.agents.checking.said import Said
 from citewell.agents.checking.verifier import by_rule
 from citewell.agents.roles import Draft
 from citewell.agents.statements import Statement, attributed, restate, statements, touched_by
@@ -50,7 +51,7 @@ class _Quote:
         if reach == "passage" or not touched or passage.language == "diff":
             return [*title, *read(passage)]
         first, *_, last = (touched if reach == "statements" else around) * 2
-        language = "code" if first.kind == "code" else passage.language
+        language = "code" if first.kind == "code" and passage.language != "sql" else passage.language
         return [
             *title,
             *read(passage.model_copy(update={"text": passage.text[first.start : last.end], "language": language})),

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal
 
 from citewell.agents.checking.moments import Day, Time, blanked, days_in, times_in, weekday_of, weekdays_named
-from citewell.agents.checking.quantities import Quantity, quantities_in
+from citewell.agents.checking.quantities import Quantity, quantities_in, units_implied
 from citewell.core.names import TICKET_KEY, contains_literal, identifiers, refers_to
 from citewell.core.periods import WEEKDAYS
 from citewell.core.words import stems
@@ -33,6 +33,15 @@ class Detail:
     end: int
     value: Day | Time | Quantity | None = None
 
+    @property
+    def size(self) -> float | None:
+        """For telling which of two numbers, or of two dates, is the greater."""
+        if isinstance(self.value, Day):
+            return (self.value.year * 12 + self.value.month) * 31 + self.value.day
+        if isinstance(self.value, Quantity) and not self.value.is_loose:
+            return float(self.value.value) * (self.value.unit[1] if self.value.unit else 1)
+        return None
+
 
 @dataclass(frozen=True)
 class Text:
@@ -55,7 +64,14 @@ class Text:
         """Where this text gives the detail, in any spelling."""
         if wanted.value is None:
             return [m.span() for m in re.finditer(rf"(?<!\w){re.escape(wanted.text)}(?!\w)", self.text, re.IGNORECASE)]
-        return [(detail.start, detail.end) for detail in self.details if _fits(wanted.value, detail.value)]
+        return [(d.start, d.end) for d in self.details if any(_fits(wanted.value, v) for v in self._readings(d))]
+
+    def _readings(self, detail: Detail) -> list[Day | Time | Quantity | None]:
+        """Code and tables leave a number's unit to the words around it, as `dateadd(day, -14, …)` does."""
+        if not isinstance(detail.value, Quantity) or detail.value.unit:
+            return [detail.value]
+        line = self.text[: detail.start].rpartition("\n")[2][-80:] + self.text[detail.end :].partition("\n")[0][:30]
+        return [detail.value, *(replace(detail.value, unit=unit) for unit in units_implied(line))]
 
     def gives(self, wanted: Detail) -> bool:
         """More leniently than `places_of`: a name may be part of an identifier, and a hash may be cut short."""

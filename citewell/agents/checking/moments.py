@@ -22,6 +22,7 @@ _FORMS = tuple(
         rf"(?P<either>\d\d?)[/.-](?P<other>\d\d?)[/.-](?P<year>{_YEAR})",
         rf"(?P<day>\d\d?)[/-](?P<month>{_MONTH})[/-](?P<year>\d{{4}}|\d\d)\b",
         rf"{_DAYS} (?:of )?(?P<month>{_MONTH})(?: ?,? (?P<year>{_YEAR}))?",
+        rf"(?P<month>{_MONTH}) +(?P<day>\d\d?) \d\d:\d\d:\d\d (?P<year>{_YEAR})(?: [+-]\d{{4}})?",  # as git has it
         rf"(?P<month>{_MONTH}) {_DAYS}(?: ?,? ?(?P<year>{_YEAR}))?",
         rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_YEAR})",
         rf"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])(?![\d-])",

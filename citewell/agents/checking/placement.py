@@ -1,64 +1,41 @@
-"""A detail that the evidence gives, but for something else: another row, field or line, or the time before a change."""
+"""A detail that the evidence gives, but for something else: another row, field or line."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations
 
+from citewell.agents.checking.comparisons import miscompared
 from citewell.agents.checking.details import Detail, Text, parsed
-from citewell.agents.checking.reading import Said
+from citewell.agents.checking.said import Said
 from citewell.core.words import stems
 
 _CLAUSE_END = re.compile(r";|,? \b(?:and|while|whereas|but|than|versus|vs|against|compared)\b")
-_TRANSITION = re.compile(r"\bfrom (.{1,40}?) to ((?:(?! from ).){1,30})|(\S+) ?(?:->|→) ?(\S+)")
-_THEN = r" (?:the |a )?['\"`]?$"
-_SAYS_OLD = re.compile(
-    rf"\b(?:from|previously|formerly|used to be|instead of|rather than|replac\w+|in place of){_THEN}"
-)
-_SAYS_NEW = re.compile(rf"\b(?:to|with|now(?: \w+){{0,3}}){_THEN}")
 # Fields, by the stems of the words that people use for them.
 _FIELD_WORDS = (
     "assign assigne own owner respons",
-    "report rais file creat open author submit wrote",
+    "report rais file creat open author submit wrote log creation",
     "resolv resolut close fix finish complet done",
     "updat modifi edit",
     "due deadlin",
+    "approv sign",
 )
 _FIELD_OF = {word: words.split()[0] for words in _FIELD_WORDS for word in words.split()}
+_FIELDS = frozenset(_FIELD_OF.values())
+_PERSON = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b")
 
 
 def misplaced(claim: Text, statements: Sequence[Said]) -> str | None:
     """A reason, if there is such a detail."""
     return next(
-        chain(*(rule(claim, statements) for rule in (_swapped_in_time, _from_two_rows, _under_another_label))), None
+        chain(
+            _from_two_rows(claim, statements), miscompared(claim, statements), _under_another_label(claim, statements)
+        ),
+        None,
     )
 
 
-def transitions(statements: Sequence[Said]) -> list[tuple[Text, Text]]:
-    """What a value was and what it became."""
-    pairs = [(said.before, said.after) for said in statements if said.kind == "changed"]
-    for said in statements:
-        if said.kind in ("prose", "field", "row"):
-            pairs += [(m[1] or m[3], m[2] or m[4]) for m in _TRANSITION.finditer(said.text)]
-    return [(parsed(before), parsed(after)) for before, after in pairs]
-
-
-def _swapped_in_time(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
-    pairs = transitions(statements)
-    wrong = []
-    for detail in claim.details:
-        is_new = bool(_SAYS_NEW.search(claim.text[: detail.start]))
-        if is_new or _SAYS_OLD.search(claim.text[: detail.start]):
-            sides = {side for pair in pairs for side in (0, 1) if pair[side].places_of(detail)}
-            wrong += [(detail, is_new)] * (sides == {int(not is_new)})
-    # Outside a diff, "to Paris" alone may well be where a second journey ended.
-    is_diff = any(said.kind == "changed" for said in statements)
-    for detail, is_new in wrong:
-        if len({new for _, new in wrong}) > 1 or (is_diff and is_new and detail.kind != "literal"):
-            yield f"The evidence gives {detail.text} as the value {'before' if is_new else 'after'} the change."
-
-
 def _from_two_rows(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
-    rows = [list(_cells(said)) for said in statements if said.kind == "row"]
+    rows = [said.cells for said in statements if said.kind == "row"]
     for clause in map(parsed, _CLAUSE_END.split(claim.text) if rows else ()):
         named: dict[str, dict[str, set[int]]] = {}  # for each thing that the clause names: its rows, by column
         for number, cells in enumerate(rows):
@@ -83,40 +60,61 @@ def _named_in(clause: Text, cell: Text, header: Text) -> list[str]:
 def _under_another_label(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
     """As "assigned to Tom", where Tom is the reporter."""
     slots = [slot for said in statements for slot in _slots(said)]
-    prose = parsed(" ".join(said.text for said in statements if said.kind == "prose"))
+    prose = parsed(" ".join(said.text for said in statements if said.kind == "prose" and not said.scope))
     for detail in claim.details:
         holders = [label for label, value in slots if value.places_of(detail)]
         if not holders or detail.kind == "literal" or prose.places_of(detail):
             continue
         cue = _cue(claim, detail)
         best = max(len(cue & label) for label in holders)
+        spent = [label for label, value in slots if value.words and value.words <= claim.words and not value.details]
         for label, value in slots:
-            is_rival = any(d.kind == detail.kind for d in value.details) or (
-                detail.kind == "name" and value.text.istitle()
-            )
-            if is_rival and len(cue & label) > best:
+            if _is_a_rival(value, detail) and len(cue & label) > best and label not in spent:
                 yield f"The evidence gives {value.text[:80]} there, not {detail.text}."
+
+
+def _is_a_rival(value: Text, detail: Detail) -> bool:
+    if detail.kind == "name":
+        return bool(re.fullmatch(r"[A-Z][^\W\d]+(?:[ -][A-Z][^\W\d]+)+(?: <.*>)?", value.text))
+    return any(other.kind == detail.kind and ("%" in other.text) >= ("%" in detail.text) for other in value.details)
 
 
 def _slots(said: Said) -> Iterator[tuple[set[str], Text]]:
     """Values, each with the words that say what it is the value of."""
     if said.kind in ("row", "field"):
-        yield from ((_labels(header), parsed(cell)) for header, cell in _cells(said))
-    elif said.kind != "prose":
-        yield _labels(said.code), parsed(f"{said.before} {said.code}".strip())
+        yield from ((_labels(header), parsed(cell)) for header, cell in said.cells)
+    elif said.kind == "prose" and said.scope:
+        yield from _fields_in_prose(said.text)
+    elif said.code and said.kind != "prose":
+        for detail in parsed(f"{said.before} {said.code}").details:
+            if detail.kind == "number":
+                yield _labels(said.code), parsed(detail.text)
 
 
-def _cells(said: Said) -> Iterator[tuple[str, str]]:
-    for cell in said.text.split("; "):
-        header, colon, value = cell.partition(": ")
-        yield (header, value) if colon else ("", cell)
+def _fields_in_prose(text: str) -> Iterator[tuple[set[str], Text]]:
+    """In a ticket's own words, a field has the person and the date that stand nearest to its verb."""
+    cues = [(word.start(), own) for word in re.finditer(r"\w+", text) if (own := _labels(word[0]) & _FIELDS)]
+    people = [(match.start(), match[0]) for match in _PERSON.finditer(text)]
+    dates = [(detail.start, detail.text) for detail in parsed(text).details if detail.kind == "date"]
+    for values in (people, dates):
+        for start, value in values:
+            # The signature of a comment is not what the comment is about.
+            is_signature = ":" in text[start : start + 45] and start < 45 and len(people) > 1
+            nearest = (
+                own for at, own in cues if min(values, key=lambda v: abs(v[0] - at) + 20 * (v[0] < at))[0] == start
+            )
+            yield set() if is_signature else set(chain(*nearest)), parsed(value)
 
 
 def _cue(claim: Text, detail: Detail) -> set[str]:
     """The words of the detail's clause, but for those that other details of its kind have nearer to them."""
     ends = [match.span() for match in _CLAUSE_END.finditer(claim.text)]
     others = [
-        d for d in claim.details if d.kind == detail.kind and (d.start > detail.end + 1 or d.end < detail.start - 1)
+        d
+        for d in claim.details
+        if d.kind == detail.kind
+        and (d.size is not None) == (detail.size is not None)
+        and (d.start > detail.end + 1 or d.end < detail.start - 1)
     ]
     start = max(
         [0, *(end for _, end in ends if end <= detail.start), *(d.end for d in others if d.end <= detail.start)]
@@ -127,4 +125,6 @@ def _cue(claim: Text, detail: Detail) -> set[str]:
 
 
 def _labels(text: str) -> set[str]:
+    for number, ordinal in enumerate(("first", "second", "third", "fourth"), 1):
+        text = text.replace(f"{ordinal} quarter", f"Q{number}")
     return {_FIELD_OF.get(word, word) for word in stems(text)}

@@ -10,55 +10,76 @@ def any_of(words: str) -> re.Pattern[str]:
 
 UP = any_of(
     r"rose rise[sn]? rising increas\w+ gr[eo]ws? grown higher raise[sd]? raising extend(?:s|ed)? lengthen\w* widen\w* "
+    r"larger bigger longer(?<!no_longer) boost\w* (?:go(?:ing)?|gone)_up "
     r"jump(?:s|ed)? climb(?:s|ed)? doubl(?:es|ed) (?:went|goes|is|was|are|were)_up"
 )
 DOWN = any_of(
     r"fell fall(?:s|en|ing)? decreas\w+ drop(?:s|ped)? declin\w+ lower(?:s|ed)? reduc\w+ shorten\w* narrow(?:s|ed) "
-    r"shr[aiu]nks? cuts?(?!.off) halv(?:es|ed) (?:went|goes|is|was|are|were)_down"
+    r"smaller shorter (?:go(?:ing)?|gone)_down shr[aiu]nks? cuts?(?!.off) halv(?:es|ed) "
+    r"(?:went|goes|is|was|are|were)_down"
 )
 EXCLUDES = any_of(
+    r"exclusion screen\w*_out disregard\w* "
     r"exclud\w+ filter\w*_out (?:leaves?|left)_out omit\w* ignor\w+ skip\w* discard\w* drop(?:s|ped)? remov\w+"
 )
 INCLUDES = any_of(
-    r"includ\w+ keeps? kept only select(?:s|ed) restrict\w* limit(?:s|ed) retain\w* counts? returns? requires?"
+    r"includ\w+ keeps? kept only select(?:s|ed) restrict\w* limit(?:s|ed) retain\w* counts? returns? requires? "
+    r"counted covers? covered (?:brought|stays?|lets?)_in picks?_up qualif(?:y|ies)"
 )
-ADDS = any_of(r"add(?:s|ed|ing)? introduc\w+")
-REMOVES = any_of(r"remov\w+ delet\w+ drop(?:s|ped)? no_longer")
+ADDS = any_of(r"add(?:s|ed|ing)? introduc\w+ insert(?:s|ed) gain(?:s|ed) put_into")
+REMOVES = any_of(r"remov\w+ delet\w+ drop(?:s|ped)? no_longer loses lost t(?:aken|ook|akes)_out lift(?:s|ed)")
 NEGATION = re.compile(
     r"\b(?:not(?! only)|no(?! (?:more|less|fewer|later|earlier) than|\.)|never|cannot|without|neither|nor|other than"
-    r"|except|non)\b|n['’]t\b|<>|!=",
+    r"|except|unless|non)\b|n['’]t\b|<>|!=",
     re.IGNORECASE,
+)
+
+
+def _pairs(*pairs: tuple[str, str]) -> tuple[tuple[re.Pattern[str], re.Pattern[str]], ...]:
+    return tuple((any_of(one), any_of(other)) for one, other in pairs)
+
+
+_GREAT = "(?:newest|latest|largest|highest|biggest|longest|most_recent)"
+_SMALL = "(?:oldest|earliest|smallest|lowest|shortest)"
+OPPOSITES_IN_CODE = _pairs(
+    (
+        rf"ascending increasing {_SMALL}_(?:\S*_){{0,3}}first {_SMALL}_to_{_GREAT}",
+        rf"descending decreasing {_GREAT}_(?:\S*_){{0,3}}first {_GREAT}_to_{_SMALL}",
+    ),
+    (rf"min minimum ascending {_SMALL}", rf"max maximum descending {_GREAT}"),
+    (r"left(?:_outer)?[_-]join\w*", r"inner[_-]join\w* right_join\w*"),
+    (r"sum(?:s|med)?", r"avg averag\w+"),
+    (r"plus", r"minus subtract\w*"),
+    (r"multipl(?:y|ies|ied)", r"divid(?:es?|ed)"),
+    (r"true enabl\w+", r"false disabl\w+"),
 )
 OPPOSITES = (
     (UP, DOWN),
-    *(
-        (any_of(one), any_of(other))
-        for one, other in (
-            (r"includ(?:es?|ed)", r"exclud(?:es?|ed)"),
-            ("before", "after"),
-            (r"add(?:s|ed)", r"remov(?:es|ed)"),
-            (
-                r"ascending (?:oldest|earliest|smallest|lowest)_first",
-                r"descending (?:newest|latest|largest|highest)_first",
-            ),
-            ("min minimum smallest lowest earliest", "max maximum largest highest latest"),
-            (r"left(?:_outer)?[_-]join\w*", r"inner[_-]join\w* right_join\w*"),
-            (r"sum(?:s|med)?", r"avg averag\w+"),
-            (r"plus adds", r"minus subtract\w*"),
-            (r"multipl(?:y|ies|ied)", r"divid(?:es?|ed)"),
-            (r"enabl\w+", r"disabl\w+"),
-            ("true", "false"),
-            ("upstream", "downstream"),
-            (r"approved accepted", r"rejected declined"),
-            (r"passed succeeded", "failed"),
-            ("open unresolved", "closed resolved"),
-            ("blocks", "blocked_by"),
-        )
+    *_pairs(
+        (r"includ(?:es?|ed)", r"exclud(?:es?|ed)"),
+        ("before", "after"),
+        (r"add(?:s|ed)", r"remov(?:es|ed)"),
+        ("ascending", "descending"),
+        ("minimum smallest lowest earliest", "maximum largest highest latest"),
+        (
+            r"overstat\w+ over-?count\w* inflated too_(?:high|large|much|many) (?:more_than|above)(?!_[$€£]?\d)",
+            r"understat\w+ under-?count\w* too_(?:low|small|little|few) (?:less_than|below)(?!_[$€£]?\d)",
+        ),
+        (r"enabl\w+", r"disabl\w+"),
+        ("kept preserved retained", "deleted purged"),
+        ("true(?!_\\w)", "false(?!_\\w)"),
+        ("upstream", "downstream"),
+        (r"approved accepted", r"rejected declined"),
+        (r"passed succeeded", "failed"),
+        ("open unresolved", "closed resolved"),
+        ("blocks", "blocked_by"),
     ),
 )
 _CLAUSE_END = re.compile(r"[;,]|\b(?:and|but|while)\b")
 _LEFT_OUT = re.compile(
-    r"\b(?:is|are|was|were|gets?) (?:not \w+ed|excluded|filtered out|left out|dropped|ignored|removed)\b"
+    r"\b(?:is|are|was|were|gets?|be|been)(?: now| still| all)? "
+    r"(?:(?:not|never|no longer) \w+(?:ed|pt)|excluded|(?:filtered|left|screened) out|dropped|ignored|removed|skipped"
+    r"|omitted|discarded)\b|\b(?:do(?:es)?(?: not|n['’]t)|no longer|never) (?:count|appear|qualify|show|earn)"
 )
 
 

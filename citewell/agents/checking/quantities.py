@@ -47,18 +47,21 @@ _NUMBER = re.compile(
     rf"(?:'?[ -]?(?P<unit>{'|'.join(map(re.escape, _UNITS))})s?(?!\w))?",
     re.IGNORECASE,
 )
+_IMPLIED = re.compile(r"(?<![a-z])(second|minute|min|hour|day|date|week|month|year)s?(?![a-z])", re.IGNORECASE)
 _ROUGHLY = re.compile(
     r"(?:about|around|roughly|approximately|approx\.|nearly|almost|some|estimated|~) ?$", re.IGNORECASE
 )
 _AT_LEAST = (
-    r"no (?:less|fewer|earlier) than|at least|(?:more|greater|higher|larger|longer|later) than(?: or equal to)?"
+    r"no (?:less|fewer|earlier) than|at least|(?:more|greater|higher|larger|longer|later|bigger) than(?: or equal to)?"
     r"|over|above|exceed\w*|(?:on or )?after|since|minimum of"
+    r"|between|(?:begin|start)(?:s|ning|ing) (?:on|at|from)|lower (?:limit|bound)[\w ]* is"
 )
 _AT_MOST = (
     r"no (?:more|later) than|at most|(?:less|fewer|lower|smaller|shorter|earlier) than(?: or equal to)?"
     r"|under|below|up to|(?:on or )?before|until|prior to|maximum of"
+    r"|between \S+ and|(?:end|clos)(?:e?s|ing) (?:on|at)|upper (?:limit|bound)[\w ]* is"
 )
-_BOUND = re.compile(rf"\b(?:(?P<lower>{_AT_LEAST})|{_AT_MOST}) ['\"]?$", re.IGNORECASE)
+_BOUND = re.compile(rf"\b(?:(?P<lower>{_AT_LEAST})|{_AT_MOST}) (?:date |timestamp )?['\"]?$", re.IGNORECASE)
 _OR_MORE = re.compile(
     r"['\"]? (?:or|and) (?:(more|above|higher|greater|later|over)|less|fewer|below|lower|earlier|under)\b"
 )
@@ -107,13 +110,18 @@ def quantities_in(text: str) -> list[Quantity]:
             found.append(Quantity(*match.span(), 100 * value - 50, Decimal(51), None, is_loose=False))
             continue
         is_loose = words[0] in _LOOSE_WORDS and (words[0] != "one" or not (unit or scale))
+        is_loose |= bool(match["words"]) and not unit and text[: match.start()].endswith((" of the ", " all "))
         found.append(Quantity(*match.span(), -value if match["minus"] else value, slack, unit, is_loose))
     return found
 
 
+def units_implied(text: str) -> set[tuple[str, int]]:
+    return {_UNITS[word.lower().replace("date", "day")] for word in _IMPLIED.findall(text)}
+
+
 def bound_at(text: str, start: int, end: int) -> int:
     """1 if the number or date here is a lower bound ("over 30"), -1 if an upper one, and otherwise 0."""
-    if before := _BOUND.search(text[max(0, start - 30) : start]):
+    if before := _BOUND.search(text[max(0, start - 45) : start]):
         return 1 if before["lower"] else -1
     after = _OR_MORE.match(text, end)
     return (1 if after[1] else -1) if after else 0

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from citewell.agents.checking.reading import Said
+from citewell.agents.checking.said import Said
 from citewell.core.words import stems
 
 _SHORT_EVIDENCE = 700  # characters

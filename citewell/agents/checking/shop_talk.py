@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from citewell.agents.checking.details import Text, parsed
 from citewell.agents.checking.moments import blanked
 from citewell.agents.checking.polarity import ADDS, DOWN, EXCLUDES, INCLUDES, REMOVES, UP
-from citewell.agents.checking.reading import Said
+from citewell.agents.checking.said import Said
 from citewell.core.words import stems
 
 _OF_CODE = stems(

@@ -4,10 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from citewell.agents.checking.code_rules import misused
 from citewell.agents.checking.details import Text, absent_detail, absent_name, parsed
 from citewell.agents.checking.direction import reversed_by
+from citewell.agents.checking.edits import mistold
+from citewell.agents.checking.filters import on_the_wrong_side
+from citewell.agents.checking.mentions import CodeClaim
 from citewell.agents.checking.placement import misplaced
-from citewell.agents.checking.reading import Said
+from citewell.agents.checking.records import concerning, unheld_status
+from citewell.agents.checking.said import Said
 from citewell.agents.checking.selection import focus_of, premise_for
 from citewell.agents.checking.shop_talk import unexplained_words
 from citewell.core.answer import Judgement
@@ -20,14 +25,23 @@ WEIGHTS = {"entailment": 0.17, "contradiction": -0.08, "relevance": 0.15, "cover
 
 def by_rule(claim: str, statements: Sequence[Said], quoted: Sequence[Said] = ()) -> Judgement | None:
     """None if no rule objects. Details may come from any statement, but the direction only from those `quoted`."""
+    statements = concerning(claim, statements)
     said, evidence = parsed(claim), parsed("\n".join(statement.text for statement in statements))
     if not evidence.text.strip():
         return Judgement(verdict="unsupported", score=0, reason="There is no evidence.")
     if absent := absent_detail(said, evidence) or absent_name(said, evidence):
         return Judgement(verdict="unsupported", score=0, reason=f"The evidence does not give {absent}.")
-    if reason := misplaced(said, statements) or reversed_by(said, focus_of(claim, quoted or statements), statements):
+    of_code, focus = CodeClaim(said, statements), focus_of(claim, quoted or statements)
+    reason = (
+        mistold(of_code)
+        or on_the_wrong_side(of_code)
+        or misplaced(said, statements)
+        or unheld_status(claim, statements)
+        or reversed_by(of_code, focus)
+    )
+    if reason:
         return Judgement(verdict="contradicted", score=0, reason=reason)
-    return None
+    return Judgement(verdict="unsupported", score=0, reason=reason) if (reason := misused(of_code)) else None
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,7 @@ class Verifier:
         return by_rule(claim, statements) or self.by_entailment(claim, statements)
 
     def by_entailment(self, claim: str, statements: Sequence[Said]) -> Judgement:
+        statements = concerning(claim, statements)
         if not (premise := premise_for(claim, statements)):
             return Judgement(verdict="unsupported", score=0, reason="The evidence is about something else.")
         signs = self.signs(claim, premise)
