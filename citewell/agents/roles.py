@@ -1,4 +1,4 @@
-"""The three roles, and the values that pass between them."""
+"""The roles, and the values that pass between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -94,6 +94,20 @@ class Review:
     gaps: Sequence[Gap]
 
 
+@dataclass(frozen=True)
+class Side:
+    finding: Finding  # which cites one passage
+    value: str
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """Different values for the thing that a part asks about."""
+
+    part: Part
+    sides: Sequence[Side]
+
+
 class Planner(Protocol):
     async def plan(self, brief: Brief, ledger: Ledger) -> Plan: ...
 
@@ -106,8 +120,13 @@ class Reviewer(Protocol):
     async def review(self, brief: Brief, drafts: Sequence[Draft], ledger: Ledger) -> Review: ...
 
 
+class Comparer(Protocol):
+    async def compare(self, brief: Brief) -> Sequence[Dispute]: ...
+
+
 @dataclass(frozen=True)
 class Agents:
     planner: Planner
     writer: Writer
     reviewer: Reviewer
+    comparer: Comparer | None = None

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell.agents.checking.moments import blanked
-from citewell.agents.inert import ESCAPES
+from citewell.agents.inert import ESCAPES, inert
 from citewell.agents.instructions import dictated_by, goes_on_instructing, is_instruction
 from citewell.core.counts import counted
 from citewell.core.document import PROSE_LANGUAGES
@@ -75,7 +75,7 @@ def _passage(evidence: Evidence) -> Evidence:
             "title": without_instructions(evidence.title) or _UNTITLED * bool(evidence.title),
             "heading": path(evidence.heading),
             "locator": path(evidence.locator),
-            "updated": evidence.updated and (without_instructions(evidence.updated) or None),
+            "updated": evidence.updated and (inert(without_instructions(evidence.updated)) or None),
         }
     )
 

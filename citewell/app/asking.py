@@ -4,6 +4,7 @@ import asyncio
 import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,15 @@ async def ask(
     on_progress("Loading models")
     await asyncio.to_thread(workspace.warm_up, principal)
 
+    from citewell.agents.conflicts.comparer import LocalComparer
     from citewell.graph.research import research
 
+    agents = replace(agents, comparer=LocalComparer(workspace.verifier.entailer))
     sources = [*workspace.built_in_sources(principal, now), *sources]
     in_full = workspace.aid.glossed(principal, with_dates(question, now.date()))
     answer = await research(in_full, turns, agents, sources, workspace.settings.answer, on_progress)
     stale = tuple(_stale_citations(workspace, answer))
-    status = "partial" if stale else answer.status
+    status = "partial" if stale and not answer.conflicts else answer.status
     return answer.model_copy(update={"question": question, "status": status, "gaps": (*answer.gaps, *stale)})
 
 

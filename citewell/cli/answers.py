@@ -3,11 +3,12 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 
 import typer
 
 from citewell.cli.terminal import plain, print_json, show
-from citewell.core.answer import Answer, Claim
+from citewell.core.answer import Answer, Claim, Conflict
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
 
@@ -59,6 +60,8 @@ def _show_answer(answer: Answer) -> None:
     numbers = {evidence.id: number for number, evidence in enumerate(answer.evidence, 1)}
     for claim in answer.claims:
         _show_claim(claim, sorted({numbers[citation.evidence_id] for citation in claim.citations}))
+    for conflict in answer.conflicts:
+        _show_conflict(conflict, answer.evidence)
     if answer.gaps:
         show()
     for gap in answer.gaps:
@@ -79,6 +82,16 @@ def _show_answer(answer: Answer) -> None:
         show()
     for source in searched:
         show(plain(wrapped(f"{source.name}: {source.detail}", "", "  "), "dim"))
+
+
+def _show_conflict(conflict: Conflict, evidence: Sequence[Evidence]) -> None:
+    show("\n", plain(wrapped(f"Sources differ on: {conflict.question}", "", "  "), "yellow"))
+    cited = {passage.id: (number, passage.title) for number, passage in enumerate(evidence, 1)}
+    width = max(len(side.value) for side in conflict.sides)
+    for side in conflict.sides:
+        number, title = cited[side.evidence_id]
+        source = f"  {title}, {side.updated or 'undated'} "
+        show("  ", plain(side.value.ljust(width), "bold"), source, plain(f"[{number}]", "cyan"))
 
 
 def _show_claim(claim: Claim, numbers: list[int]) -> None:

@@ -32,6 +32,20 @@ class RemovedClaim(Value):
     reason: str
 
 
+class ConflictSide(Value):
+    value: str
+    claim: str  # the text of one of the answer's claims
+    evidence_id: str
+    updated: str | None  # its source's date
+
+
+class Conflict(Value):
+    """Sources that give different values for the same thing, the newest first."""
+
+    question: str  # the part that they answer
+    sides: tuple[ConflictSide, ...]
+
+
 class Judgement(Value):
     verdict: Verdict
     score: float  # from 0 to 1; a supported claim has at least 0.5
@@ -53,6 +67,7 @@ class Answer(Value):
     question: str
     status: Status
     claims: tuple[Claim, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
     removed: tuple[RemovedClaim, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     nearest: tuple[Evidence, ...] = ()  # with no claims: the best matches, which did not answer

@@ -2,12 +2,12 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from citewell.agents.roles import Call, best_first
-from citewell.core.answer import Answer, Claim, Status, Usage
+from citewell.agents.roles import Call, Dispute, best_first
+from citewell.core.answer import Answer, Claim, Conflict, ConflictSide, Status, Usage
 from citewell.core.errors import one_line
-from citewell.core.evidence import SourceOutcome
+from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.report import Report
 from citewell.graph.state import Context, State
 
@@ -17,7 +17,8 @@ _NEAREST = 3
 def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) -> Answer:
     """`unlisted` are the sources that failed before they could be asked."""
     findings = sorted(state["findings"], key=lambda finding: (finding.place, state["parts"].index(finding.part)))
-    claims = _distinct([finding.claim for finding in findings])
+    sides = [side.finding.claim for dispute in state["disputes"] for side in dispute.sides]
+    claims = _distinct([finding.claim for finding in findings], sides)
     cited = dict.fromkeys(citation.evidence_id for claim in claims for citation in claim.citations)
     quotes = {citation.quote for claim in claims for citation in claim.citations}
     reports = [call.report for call in state["calls"] if call.report and _is_relied_on(call.report, quotes)]
@@ -38,8 +39,9 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
     ledger = context.ledger
     return Answer(
         question=state["question"],
-        status=status,
+        status="conflicting" if state["disputes"] else status,
         claims=tuple(claims),
+        conflicts=tuple(_conflict(dispute, state["evidence"]) for dispute in state["disputes"]),
         removed=tuple({claim.text: claim for claim in state["removed"] if claim.text not in kept}.values()),
         evidence=tuple(state["evidence"][key] for key in cited),
         nearest=() if claims else tuple(state["evidence"][key] for key in best_first(state["calls"])[:_NEAREST]),
@@ -67,11 +69,25 @@ def _is_relied_on(report: Report, quotes: set[str]) -> bool:
     )
 
 
-def _distinct(claims: Sequence[Claim]) -> list[Claim]:
-    """One excerpt may answer two parts, or lie within the excerpt for another; it is said once."""
-    unique = {claim.text: claim for claim in reversed(claims)}
+def _conflict(dispute: Dispute, evidence: Mapping[str, Evidence]) -> Conflict:
+    sides = [
+        ConflictSide(value=side.value, claim=side.finding.claim.text, evidence_id=key, updated=evidence[key].updated)
+        for side in dispute.sides
+        for key in [side.finding.claim.citations[0].evidence_id]
+    ]
+    sides.sort(key=lambda side: side.updated or "", reverse=True)
+    return Conflict(question=dispute.part.text, sides=tuple(sides))
+
+
+def _distinct(claims: Sequence[Claim], sides: Sequence[Claim]) -> list[Claim]:
+    """One excerpt may answer two parts, or lie within another; it is said once. A conflict's sides always stand."""
+    unique = {claim.text: claim for claim in (*reversed(claims), *sides)}
     texts = list(dict.fromkeys(claim.text for claim in claims))
-    return [unique[text] for text in texts if not any(text != other and text in other for other in texts)]
+    return [
+        unique[text]
+        for text in texts
+        if unique[text] in sides or not any(text != other and text in other for other in texts)
+    ]
 
 
 def _by_source(calls: Sequence[Call]) -> list[SourceOutcome]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from citewell.agents.inert import inert, inert_claim, link_targets, without_addresses, without_images
 from citewell.agents.screening import exact_pieces, without_instructions
-from citewell.core.answer import Answer, Citation, Claim, RemovedClaim
+from citewell.core.answer import Answer, Citation, Claim, Conflict, RemovedClaim
 from citewell.core.evidence import Evidence
 
 
@@ -28,12 +28,21 @@ def for_display(answer: Answer, real_texts: Mapping[str, str]) -> Answer:
 
     def passage(evidence: Evidence) -> Evidence:
         labels = {name: inert(getattr(evidence, name)) for name in ("title", "heading", "locator")}
-        updated = evidence.updated and inert(evidence.updated)
-        return evidence.model_copy(update={**labels, "updated": updated, "text": real_texts[evidence.id]})
+        return evidence.model_copy(update={**labels, "text": real_texts[evidence.id]})
+
+    claims = {written.text: claim(written) for written in answer.claims}
+
+    def conflict(conflict: Conflict) -> Conflict:
+        sides = [
+            side.model_copy(update={"value": inert(side.value), "claim": claims[side.claim].text})
+            for side in conflict.sides
+        ]
+        return Conflict(question=inert(conflict.question), sides=tuple(sides))
 
     return answer.model_copy(
         update={
-            "claims": tuple(map(claim, answer.claims)),
+            "claims": tuple(claims.values()),
+            "conflicts": tuple(map(conflict, answer.conflicts)),
             "removed": tuple(map(_removed, answer.removed)),
             "evidence": tuple(map(passage, answer.evidence)),
             "nearest": tuple(map(passage, answer.nearest)),

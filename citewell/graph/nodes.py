@@ -1,4 +1,4 @@
-"""The nodes and routes of the loop: plan, call sources in parallel, write, review."""
+"""The nodes and routes of the loop: plan, call sources in parallel, write, review, compare."""
 
 from dataclasses import replace
 from typing import Literal
@@ -80,11 +80,18 @@ async def reviewer(state: State, runtime: Runtime[Context]) -> State:
     return update
 
 
-def after_review(state: State, runtime: Runtime[Context]) -> Literal["planner", "__end__"]:
+def after_review(state: State, runtime: Runtime[Context]) -> Literal["planner", "compare"]:
     # A first round that finds nothing still earns a second, with other words and other sources.
     is_fruitless = not state["steps"] or (state["drafts"] is None and state["round"] > 1)
     is_spent = state["stopped_by"] or state["round"] >= runtime.context.limits.max_rounds
-    return "planner" if state["gaps"] and not is_fruitless and not is_spent else "__end__"
+    return "planner" if state["gaps"] and not is_fruitless and not is_spent else "compare"
+
+
+async def compare(state: State, runtime: Runtime[Context]) -> State:
+    comparer = runtime.context.agents.comparer
+    disputes = await comparer.compare(_brief(state)) if comparer else ()
+    sides = [side.finding for dispute in disputes for side in dispute.sides]
+    return {"disputes": disputes, "findings": [finding for finding in sides if finding not in state["findings"]]}
 
 
 def _fit_for_planning(gap: Gap) -> Gap:

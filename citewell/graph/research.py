@@ -59,6 +59,7 @@ def _graph() -> Any:
     graph.add_node("call_source", nodes.call_source, input_schema=Dispatch)
     graph.add_node("writer", nodes.writer)
     graph.add_node("reviewer", nodes.reviewer)
+    graph.add_node("compare", nodes.compare)
     graph.add_edge(START, "planner")
     graph.add_conditional_edges("planner", nodes.fan_out, ["call_source", "writer"])
     graph.add_edge("call_source", "writer")

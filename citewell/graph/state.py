@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, TypedDict
 
-from citewell.agents.roles import Agents, Call, Draft, Finding, Gap, Part
+from citewell.agents.roles import Agents, Call, Dispute, Draft, Finding, Gap, Part
 from citewell.core.answer import RemovedClaim, Turn
 from citewell.core.evidence import Evidence
 from citewell.core.models import Ledger
@@ -36,6 +36,7 @@ class State(TypedDict, total=False):
     findings: Annotated[list[Finding], operator.add]
     removed: Annotated[list[RemovedClaim], operator.add]
     gaps: Sequence[Gap]
+    disputes: Sequence[Dispute]
     stopped_by: str  # the limit that ended the search early
 
 

@@ -1,0 +1,1 @@
+"""Finds where two sources give different values for the same thing."""
