@@ -130,6 +130,8 @@ def test_an_unknown_field_is_named_and_ignored(read, caplog):
         ("a.yml", "- {question: Why, should_decline: maybe}", "write true or false"),
         ("a.yml", "- {question: Why, should_decline: true, facts: x}", "can expect no facts"),
         ("a.yml", "- {question: Is it 6140, forbidden_text: 6140}", "is in the question"),
+        ("a.yml", "- {question: Why, status: done}", "write answered or partial or conflicting"),
+        ("a.yml", "- {supported: true, evidence: So}\n- {claim: It is}", "line 1: 'claim' is missing"),
         ("a.yml", "- {question: Why, now: 03/04/2026}", "write it as 2026-03-12"),
         ("a.yml", "- {question: Why, history: [hello]}", "'history' must be a list"),
         ("a.yml", "- {question: Why, commit: main}", "not a commit's hash"),

@@ -64,6 +64,20 @@ def test_declining_is_balanced_against_answering(score):
     assert values(ran, "answered", "declined", "balanced_accuracy", "passed") == approx((0.75, 0.5, 0.625, 4 / 6))
 
 
+def test_a_conflict_is_right_only_where_the_case_expects_one(score):
+    plain, disputed = answer(DAYS), answer(DAYS, CARD, status="conflicting")
+    ran = score(
+        asked("found", disputed, status="conflicting"),
+        asked("missed", plain, status="conflicting"),
+        asked("invented", disputed),
+        *outcomes(3, 0),
+    )
+    assert (values(ran, "right_status", "false_conflicts"), list(problems(ran))) == (
+        (0.5, 0.25),
+        ["missed", "invented"],
+    )
+
+
 def test_tool_choice_needs_every_expected_tool_and_any_alternative(score):
     given = answer(DAYS, usage={"tools": {"search_domain": 2, "read_lines": 1}})
     ran = score(

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from citewell.core.answer import Turn
+from citewell.core.answer import Status, Turn
 from citewell.core.errors import UsageError
 from citewell.core.evidence import Value
 
@@ -30,6 +30,7 @@ class QuestionCase(_Case):
     reader: str | None = None
     now: datetime | None = None
     should_decline: bool = False
+    status: Status | None = None
     facts: tuple[Alternatives, ...] = ()
     documents: tuple[Alternatives, ...] = ()
     grades: dict[str, int] = Field(default_factory=dict)  # in place of documents: exact ids, with their relevance

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from citewell.core.answer import Answer, Claim
+from citewell.core.answer import Answer, Claim, Status
 from citewell.core.evidence import Evidence
 from citewell.evals.cases import ChangeCase, ClaimCase, QuestionCase
 from citewell.evals.judge import Judge
@@ -113,12 +113,24 @@ def _mark_answer(marked: Marked, case: QuestionCase, answer: Answer | None, judg
     marked.note(text and lacking, f"Does not say: {'; '.join(lacking)}")
     if text:
         marked.give("words", len(text.split()))
+    _mark_status(marked, case, answer.status if answer else None)
     if expected := len(_grades(case)):
         cited = [_expected_in(passage, case) for passage in marked.evidence.values()]
         marked.give("citation_recall", len(set().union(*cited)) / expected)
         if text:
             marked.give("citation_precision", sum(map(bool, cited)) / max(1, len(cited)))
             marked.expect("cites_expected", any(cited), "Cites none of the expected documents.")
+
+
+def _mark_status(marked: Marked, case: QuestionCase, status: Status | None) -> None:
+    """An answer can hold every fact and still mislead, by saying that its sources disagree."""
+    if case.status:
+        marked.expect("right_status", status == case.status, f"The status is {status}; expected {case.status}.")
+    if marked.claims and case.status != "conflicting":
+        marked.give("false_conflicts", is_false := status == "conflicting")
+        marked.note(
+            is_false and not case.status, "Reports a conflict, and the case does not say `status: conflicting`."
+        )
 
 
 def _mark_search(marked: Marked, case: QuestionCase, hits: Sequence[Evidence]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from citewell.core.access import principal_named
-from citewell.core.answer import Turn
+from citewell.core.answer import Status, Turn
 from citewell.core.errors import UsageError
 from citewell.core.words import checked_question, well_formed
 from citewell.evals.beir import read_beir
@@ -21,8 +21,9 @@ from citewell.evals.rows import Row, read_rows
 
 _FIELDS = (
     *("id", "group", "tags", "note", "question", "history", "reader", "now"),
-    *("should_decline", "facts", "documents", "tools", "forbidden_documents", "forbidden_text"),
+    *("should_decline", "status", "facts", "documents", "tools", "forbidden_documents", "forbidden_text"),
 )
+_STATUSES: tuple[Status, ...] = ("answered", "partial", "conflicting")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -30,8 +31,8 @@ def read_suite(path: Path) -> Suite:
     if path.is_dir():
         return read_beir(path)
     rows = read_rows(path)
-    first = rows[0].fields
-    kind: Kind = "claims" if "claim" in first else "changes" if "commit" in first else "questions"
+    names = {name for row in rows for name in row.fields}
+    kind: Kind = "claims" if "claim" in names else "changes" if "commit" in names else "questions"
     if kind == "questions":
         _check_names(rows)
     readers: dict[Kind, Callable[..., Case]] = {"questions": _question, "claims": _claim, "changes": _change}
@@ -70,14 +71,15 @@ def _question(row: Row, **common: Any) -> QuestionCase:
         reader=reader,
         now=_now(row),
         should_decline=row.truth("should_decline"),
+        status=_status(row),
         facts=row.choices("facts"),
         documents=row.choices("documents"),
         tools=_tools(row),
         forbidden_documents=row.texts("forbidden_documents"),
         forbidden_text=row.texts("forbidden_text"),
     )
-    if case.should_decline and (case.facts or case.documents):
-        raise row.error("a case that should be declined can expect no facts or documents")
+    if case.should_decline and (case.facts or case.documents or case.status):
+        raise row.error("a case that should be declined can expect no facts, documents or status")
     for text in (*row.texts("facts"), *case.forbidden_text):
         if not tokens(text):
             raise row.error(f"'{text}' holds no word or number to look for")
@@ -86,6 +88,13 @@ def _question(row: Row, **common: Any) -> QuestionCase:
             raise row.error(f"the forbidden text '{text}' is in the question or its history, which an answer repeats")
     has_secrets = case.forbidden_documents or case.forbidden_text
     return case.model_copy(update={"is_searched": bool(has_secrets or (case.documents and not case.history))})
+
+
+def _status(row: Row) -> Status | None:
+    status = next((status for status in _STATUSES if status == row.text("status").lower()), None)
+    if row.has("status") and not status:
+        raise row.error(f"'status' is '{row.text('status')}'; write {' or '.join(_STATUSES)}, or use should_decline")
+    return status
 
 
 def _tools(row: Row) -> tuple[tuple[str, ...], ...]:

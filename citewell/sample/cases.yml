@@ -350,6 +350,7 @@
 - id: half-answerable
   question: What is the revenue goal of the Huila limited drop, and which farm grew the beans?
   facts: ["£9,000"]
+  status: partial
   documents: [revenue-campaigns.md]
   tags: [compound]
   note: No document names the farm.
