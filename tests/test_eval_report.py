@@ -49,6 +49,12 @@ def test_each_failure_has_its_evidence_and_leaks_come_first(report):
         assert words in short
 
 
+def test_an_unexpected_conflict_shows_its_values(report):
+    sides = [{"value": value, "claim": DAYS.text, "evidence_id": DAYS.id, "updated": None} for value in ("5", "9")]
+    given = answer(DAYS, status="conflicting", conflicts=[{"question": "Why?", "sides": sides}])
+    assert "5 against 9" in failures(report(asked("a", given)))[0]
+
+
 def test_failed_claims_and_changes_have_theirs(report):
     case = ClaimCase(id="1", claim="It is five.", evidence=("It is six.",), supported=False)
     record = Record(case=case, judgement=Judgement(verdict="supported", score=0.9, reason="It follows."))

@@ -87,7 +87,8 @@ def test_a_models_removed_claim_is_kept_for_scoring_and_a_failed_case_is_run_aga
     assert values(ran, "tokens")[0] >= 3 * 5020
 
 
-def test_a_beir_folder_is_searched_apart_from_the_users_documents(cli, cases, write, home):
+def test_a_beir_folder_is_searched_apart_from_the_users_documents(cli, write, home):
+    (home / "citewell.toml").write_text("[retrieval]\ngraph_hops = 0")
     texts = {"a": "Owls hunt mice at night.", "b": "Bread is baked from flour.", "c": "The tide follows the moon."}
     queries = [
         {"_id": "1", "text": "When do owls hunt mice?", "answerability": "ANSWERABLE"},
@@ -104,7 +105,7 @@ def test_a_beir_folder_is_searched_apart_from_the_users_documents(cli, cases, wr
     assert (ran.json["cases"], "coverage" in ran.json["scores"]) == (1, False)
     ran = cli("eval", folder, "--json", "--measure", "answers")
     assert values(ran, "balanced_accuracy", "cites_expected", "words") == (1, 1, 5)
-    assert cli("status", "--json").json["documents"] == 2
+    assert cli("status", "--json").json["documents"] == 0
 
 
 def test_change_cases_are_asked_of_an_ingested_project(cli, shop, write):

@@ -67,9 +67,9 @@ def _corpus(corpus: Path, home: Path, settings: Settings, progress: Progress) ->
     """A corpus never mixes with other documents, which would spoil both the scores and the user's answers."""
     with Subject(home, settings) as subject:
         status = subject.status()
-    if status["documents"] and status["paths"] != [str(corpus)]:
+    if status["paths"] != [str(corpus)]:  # an empty home too, since the user's own documents may follow
         home = home / FOLDER / f"{corpus.parent.name}-{sha256(str(corpus))[:8]}"
-        _log.info("The home holds other documents, so the corpus is kept in %s.", home)
+        _log.info("The corpus is indexed apart, in %s.", home)
     with Subject(home, _alone(settings)) as subject:
         _checked(subject.ingest(corpus, on_progress=progress))
         yield subject
