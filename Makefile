@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint test-install
+.PHONY: demo install test lint eval test-install
 
 demo: $(VENV)/installed  ## Set up, then answer a question about the sample company
 	@$(BIN)/citewell demo
@@ -18,6 +18,13 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+eval: $(VENV)/installed  ## Hold the default agents to the sample cases tagged ci, in a scratch home
+	rm -f build/eval.jsonl
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+	$(BIN)/citewell eval --sample --tag ci --home "$$home" --out build/eval.jsonl --html build/eval.html \
+		--fail-under passed=0.9,groundedness=1,coverage=0.85,declined=1,tool_choice=1,ndcg_at_10=0.9 \
+		--fail-over leaks=0,words=120
 
 test-install: $(VENV)/installed-dev  ## Install from a wheel and from git, away from the checkout, and run the demo
 	PYTHON=$(PYTHON) bash .ci/check-install
