@@ -69,7 +69,10 @@ class EmbeddingSettings(Endpoint):
 
 class RetrievalSettings(Section):
     reranker: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    rerank_candidates: int = Field(default=20, ge=1, le=200)
+    rerank_candidates: int = Field(default=20, ge=0, le=200)
+    fusion: Literal["scores", "rrf"] = "scores"
+    keyword_weight: float = Field(default=0.5, ge=0, le=1)
+    document_weight: float = Field(default=0.5, ge=0, le=1)
     graph_hops: int = Field(default=2, ge=0, le=2)
 
 

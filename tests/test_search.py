@@ -7,7 +7,9 @@ from citewell import Citewell, CitewellError
 from citewell.core.access import OWNER
 from citewell.core.evidence import Hit
 from citewell.core.index import Passage
-from citewell.retrieval.ranking import reciprocal_rank_fusion, without_repeats
+from citewell.retrieval.fusion import DocumentSigns, fuse
+from citewell.retrieval.ranking import without_repeats
+from citewell.settings import RetrievalSettings
 from tests.support.values import names, passage, said
 
 REVENUES = {
@@ -83,7 +85,31 @@ def test_a_query_is_text_not_syntax(citewell, write, query):
 
 def test_rrf_favours_what_both_rankings_hold():
     a, b, c, d = (Passage(n, n, "", passage(str(n))) for n in range(4))
-    assert reciprocal_rank_fusion([[a, d, b], [c, d, b]]) == [d, b, a, c]
+    assert fuse([a, d, b], [c, d, b], DocumentSigns(), RetrievalSettings(fusion="rrf")) == [d, b, a, c]
+
+
+@pytest.mark.parametrize(("keyword_weight", "first"), [(0.5, 0), (0.0, 2)])
+def test_score_fusion_heeds_a_wide_lead_that_ranks_would_hide(keyword_weight, first):
+    by_keyword, by_vector = (
+        [Passage(n, n, "", passage(str(n)), score=score) for n, score in ranking]
+        for ranking in ([(0, 20), (1, 2), (2, 1)], [(2, 0.52), (1, 0.51), (0, 0.5)])
+    )
+    assert (
+        fuse(by_keyword, by_vector, DocumentSigns(), RetrievalSettings(keyword_weight=keyword_weight))[0].body == first
+    )
+
+
+@pytest.mark.parametrize("asked", ["on 17 March", "on Mar 17th", "on the 17th of March 2026", "when Leila was there"])
+def test_a_date_or_name_at_the_top_of_a_long_document_picks_out_what_was_said_below(citewell, write, asked):
+    meetings = {
+        f"{number}.md": f"# Sync\nHeld {day}. Present: {person}.\n\n## Late payments\nWe will {remedy} the payments load."
+        for number, (day, person, remedy) in enumerate(
+            [("2026-03-10", "Oskar", "retry"), ("2026-03-17", "Leila", "split"), ("2026-04-17", "Priya", "move")]
+        )
+    }
+    citewell.ingest(write(meetings))
+    hits = citewell.search(f"What did we decide about late payments {asked}?").hits
+    assert "split" in next(hit.text for hit in hits if "We will" in hit.text)
 
 
 def test_repeats_are_dropped_but_one_changed_number_sign_or_negation_is_kept():

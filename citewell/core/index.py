@@ -1,7 +1,7 @@
 """What ingest and retrieval need from the stores."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from citewell.core.access import Principal
@@ -28,6 +28,7 @@ class Passage:
     family: str = ""
     model_written: str = ""
     entities: tuple[str, ...] = ()
+    score: float = field(default=0.0, compare=False)  # in the ranking that holds it
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,16 @@ class PassageIndex(Protocol):
     ) -> list[Passage]: ...
 
     def match_vector(self, principal: Principal, model: str, vector: Vectors, limit: int) -> list[Passage]: ...
+
+    def best_scores(
+        self, principal: Principal, terms: Sequence[Sequence[str]], documents: Collection[int]
+    ) -> list[Mapping[int, float]]:
+        """For each term, given in its spellings: the documents that hold it, with its best BM25 in each."""
+
+    def nearness(
+        self, principal: Principal, model: str, vector: Vectors, documents: Collection[int]
+    ) -> Mapping[int, float]:
+        """The cosine to the mean of each document's vectors."""
 
     def match_text(self, principal: Principal, text: str, path: str, limit: int) -> list[Passage]: ...
 

@@ -1,4 +1,4 @@
-"""rewrite → BM25 and vectors → RRF → graph expansion → rerank → drop repeats."""
+"""rewrite → BM25 and vectors → fusion → graph expansion → rerank → drop repeats."""
 
 import asyncio
 from collections import OrderedDict
@@ -9,18 +9,19 @@ from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
 from citewell.core.evidence import Hit, SearchResult
 from citewell.core.filters import NO_FILTERS, Filters
 from citewell.core.index import LinkGraph, Passage, PassageIndex, SearchAid
-from citewell.core.models import ChatModel, Embedder, Reranker
+from citewell.core.models import ChatModel, Embedder, Reranker, Vectors
 from citewell.core.words import checked_question
 from citewell.retrieval.copies import Copies
+from citewell.retrieval.documents import document_signs
 from citewell.retrieval.expansion import SEEDS, expand
-from citewell.retrieval.ranking import blend, literal_match, reciprocal_rank_fusion, without_repeats
+from citewell.retrieval.fusion import DEPTH, DocumentSigns, fuse
+from citewell.retrieval.ranking import blend, literal_match, without_repeats
 from citewell.retrieval.rewrite import Query, rewrite_by_model, rewrite_by_rule
 from citewell.settings import RetrievalSettings
 
-_FIRST_STAGE = 100
 _CACHED_RESULTS = 256
-# A passage reached through the graph enters the blend as if it had this fused rank.
-_EXPANSION_RANK = 6
+# A passage reached through the graph enters the blend as if it were at most this far behind the best.
+_EXPANSION_BEHIND = 0.22
 _NONE_PASSES = "No document passes the filters, or those that do wait for approval. See `citewell status`."
 
 
@@ -103,13 +104,20 @@ class DomainSearch:
                 )
             except ModelError as error:
                 notes.append(f"The query was rewritten by rule only: {error}")
-        depth = max(_FIRST_STAGE, 2 * limit)
+        depth = max(DEPTH, 2 * limit)
         problems: list[str] = []
-        legs = [asyncio.to_thread(index.match_keywords, principal, query.terms, depth)]
-        if embedded:
-            legs.append(asyncio.to_thread(self._by_vector, index, principal, query, depth, problems))
+        by_keyword, (vector, by_vector) = await asyncio.gather(
+            asyncio.to_thread(index.match_keywords, principal, query.terms, depth),
+            asyncio.to_thread(self._by_vector, index, principal, query, depth if embedded else 0, problems),
+        )
         copies = Copies(f"{question} {text}")
-        fused = reciprocal_rank_fusion([copies.thinned(ranking) for ranking in await asyncio.gather(*legs)])
+        by_keyword, by_vector = copies.thinned(by_keyword), copies.thinned(by_vector)
+        signs = DocumentSigns()
+        if self._settings.document_weight:
+            documents = {passage.document for passage in (*by_keyword, *by_vector)}
+            model = self._embedder.name
+            signs = await asyncio.to_thread(document_signs, index, principal, query, documents, model, vector)
+        fused = fuse(by_keyword, by_vector, signs, self._settings)
         if query.is_lookup:
             fused.sort(key=lambda passage: -literal_match(passage.evidence, query))
         related: list[Passage] = []
@@ -134,13 +142,15 @@ class DomainSearch:
 
     def _by_vector(
         self, index: PassageIndex, principal: Principal, query: Query, depth: int, problems: list[str]
-    ) -> list[Passage]:
+    ) -> tuple[Vectors | None, list[Passage]]:
+        if not depth:
+            return None, []
         try:
             vector = self._embedder.embed_query(query.prose)
         except ModelError as error:
             problems.append(f"Only keywords were searched: {error}")
-            return []
-        return index.match_vector(principal, self._embedder.name, vector, depth)
+            return None, []
+        return vector, index.match_vector(principal, self._embedder.name, vector, depth)
 
     def _rerank(
         self,
@@ -150,7 +160,8 @@ class DomainSearch:
         related: Sequence[Passage],
         limit: int,
     ) -> tuple[Hit, ...]:
-        ranks = {passage.body: rank for rank, passage in enumerate(fused, 1)}
+        best = max((passage.score for passage in fused), default=0.0)
+        behind = {passage.body: best - passage.score for passage in fused}
         count = self._settings.rerank_candidates
         # Fusion can bury an exact match that the embedder sees nothing in.
         exact = [p for p in fused[count:] if literal_match(p.evidence, query)][:5]
@@ -158,11 +169,11 @@ class DomainSearch:
         for passage in (*fused[:count], *exact, *related):
             pool.setdefault(passage.body, passage)
         for passage in related:
-            ranks[passage.body] = min(ranks.get(passage.body, _EXPANSION_RANK), _EXPANSION_RANK)
+            behind[passage.body] = min(behind.get(passage.body, _EXPANSION_BEHIND), _EXPANSION_BEHIND)
         texts = [f"{p.model_written}\n{p.evidence.in_context}".lstrip("\n") for p in pool.values()]
-        relevance = dict(zip(pool, self._reranker.relevance(question, texts), strict=True))
+        relevance = dict(zip(pool, self._reranker.relevance(question, texts), strict=True)) if count else {}
         floor = min(relevance.values(), default=0.0)
         rest = [passage for passage in fused if passage.body not in pool][: 2 * limit]
-        hits = [blend(p, query, relevance.get(p.body, floor), ranks[p.body]) for p in (*pool.values(), *rest)]
+        hits = [blend(p, query, relevance.get(p.body, floor), behind[p.body]) for p in (*pool.values(), *rest)]
         hits.sort(key=lambda hit: -hit.score)
         return tuple(without_repeats(hits, limit))

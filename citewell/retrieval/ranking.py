@@ -1,8 +1,7 @@
-"""Fusing, blending and thinning rankings."""
+"""Blending the reranker's scores with the fused ones, and thinning the result."""
 
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from citewell.core.boilerplate import without_boilerplate
 from citewell.core.evidence import Evidence, Hit
@@ -11,24 +10,12 @@ from citewell.core.likeness import headings_tell_apart
 from citewell.core.names import contains_literal
 from citewell.retrieval.rewrite import Query
 
-RRF_K = 60
 # Weights in the reranker's log-odds. Reranking alone does worse than this blend on some corpora.
-_FUSED_RANK_WEIGHT = 1.0
+_FUSED_WEIGHT = 8.0
 _LITERAL_WEIGHT = 2.0
 _LOOKUP_WEIGHT = 40.0
 _SCALE = 8.0
 _TOKEN = re.compile(r"\w+|[^\w\s*`]")
-
-
-def reciprocal_rank_fusion(rankings: Sequence[Sequence[Passage]]) -> list[Passage]:
-    """Fuses by text. Of several copies, the one in the earliest ranking is kept."""
-    scores: dict[int, float] = {}
-    copies: dict[int, Passage] = {}
-    for ranking in rankings:
-        for rank, passage in enumerate(ranking, 1):
-            scores[passage.body] = scores.get(passage.body, 0.0) + 1 / (RRF_K + rank)
-            copies.setdefault(passage.body, passage)
-    return [copies[body] for body in sorted(scores, key=lambda body: -scores[body])]
 
 
 def literal_match(evidence: Evidence, query: Query) -> float:
@@ -45,11 +32,11 @@ def literal_match(evidence: Evidence, query: Query) -> float:
     return sum(map(level, query.literals)) / len(query.literals) if query.literals else 0.0
 
 
-def blend(passage: Passage, query: Query, relevance: float, fused_rank: int) -> Hit:
-    """A score between 0 and 1 from the reranker, the rank before it, and exact matches."""
+def blend(passage: Passage, query: Query, relevance: float, behind: float) -> Hit:
+    """A score between 0 and 1 from the reranker, how far behind the best it was before that, and exact matches."""
     evidence = passage.evidence
     literal_weight = _LOOKUP_WEIGHT if query.is_lookup else _LITERAL_WEIGHT
-    total = relevance - _FUSED_RANK_WEIGHT * math.log(fused_rank) + literal_weight * literal_match(evidence, query)
+    total = relevance - _FUSED_WEIGHT * behind + literal_weight * literal_match(evidence, query)
     score = 0.5 + 0.5 * total / (_SCALE + abs(total))
     return Hit(**{**dict(evidence), "score": score, "model_written": passage.model_written})
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from citewell.core.models import ChatModel, Ledger
 from citewell.core.names import literals, quoted_phrases, split_camel_case
 from citewell.core.words import content_words, stem, words
+from citewell.retrieval.particulars import Spellings, days_of, names_of
 
 _MOST_TERMS = 64
 _INSTRUCTIONS = (
@@ -22,6 +23,8 @@ class Query:
     prose: str  # for the embedder
     literals: tuple[str, ...]
     is_lookup: bool  # nothing but literals, as in `DQ-1017`
+    days: tuple[Spellings, ...] = ()
+    names: tuple[Spellings, ...] = ()
 
 
 class _Rewrite(BaseModel):
@@ -39,7 +42,9 @@ def rewrite_by_rule(query: str, question: str = "", alternative: str = "") -> Qu
     # One term for each stem, or a word said twice would count twice.
     terms = {stem(term): term for term in (*phrases, *plain) if term}
     prose = " ".join(filter(None, (query, alternative)))
-    return Query(tuple(terms.values())[:_MOST_TERMS], prose, tuple(named), is_lookup and bool(named))
+    days, names = (tuple(dict.fromkeys([*find(query), *find(question)])) for find in (days_of, names_of))
+    every_term = (*list(terms.values())[:_MOST_TERMS], *(spelling for day in days for spelling in day))
+    return Query(tuple(dict.fromkeys(every_term)), prose, tuple(named), is_lookup and bool(named), days, names)
 
 
 async def rewrite_by_model(model: ChatModel, query: str) -> str:

@@ -4,7 +4,8 @@ import json
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from citewell.core.access import Principal
 from citewell.core.filters import NO_FILTERS, Filters
@@ -16,6 +17,10 @@ from citewell.stores.references import passing, searchable
 from citewell.stores.vectors import VectorMatrix, require_model
 
 _AMONG = "d.id IN (SELECT value FROM json_each(:documents))"
+_MATCHING = (
+    "FROM keywords CROSS JOIN chunks c ON c.id = keywords.rowid CROSS JOIN documents d ON d.id = c.document "
+    "WHERE keywords MATCH :match"
+)
 _IS_FILE = "d.native_id = d.origin"
 _IS_FILE_OR_ATTACHMENT = "instr(d.native_id, d.origin) = 1"
 
@@ -38,17 +43,14 @@ class SqliteIndex:
     ) -> list[Passage]:
         if not terms:
             return []
-        # Quoting keeps users' text out of FTS5's syntax, and makes `DQ-1017` one phrase.
-        match = " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
         with self._database.read() as connection:
             visible, parameters = searchable(connection, principal, self._filters)
             rows = connection.execute(
-                "SELECT c.id, c.body, c.heading FROM keywords CROSS JOIN chunks c ON c.id = keywords.rowid "
-                f"CROSS JOIN documents d ON d.id = c.document WHERE keywords MATCH :match AND {visible} "
-                f"{'' if documents is None else f'AND {_AMONG}'} ORDER BY bm25(keywords), c.id",
-                {**parameters, "match": match, "documents": json.dumps(list(documents or ()))},
+                f"SELECT c.id, c.body, c.heading, -bm25(keywords) AS score {_MATCHING} AND {visible} "
+                f"{'' if documents is None else f'AND {_AMONG}'} ORDER BY score DESC, c.id",
+                {**parameters, "match": _any_of(terms), "documents": json.dumps(list(documents or ()))},
             )
-            return passages(connection, _one_copy_each(connection, rows, limit))
+            return _scored(connection, _one_copy_each(connection, rows, limit))
 
     def match_vector(self, principal: Principal, model: str, vector: Vectors, limit: int) -> list[Passage]:
         with self._database.read() as connection:
@@ -58,7 +60,28 @@ class SqliteIndex:
             else:
                 query = f"SELECT d.id FROM documents d WHERE {visible}"
                 allowed, by = [row["id"] for row in connection.execute(query, parameters)], "document"
-            return passages(connection, self._vectors.nearest(connection, model, by, allowed, vector, limit))
+            return _scored(connection, self._vectors.nearest(connection, model, by, allowed, vector, limit))
+
+    def best_scores(
+        self, principal: Principal, terms: Sequence[Sequence[str]], documents: Collection[int]
+    ) -> list[Mapping[int, float]]:
+        with self._database.read() as connection:
+            visible, parameters = searchable(connection, principal, self._filters)
+            query = f"SELECT d.id, -bm25(keywords) AS score {_MATCHING} AND {visible} AND {_AMONG} ORDER BY score"
+            parameters |= {"documents": json.dumps(list(documents))}
+            # Of a document's rows, the last and best is the one that stays.
+            return [dict(connection.execute(query, {**parameters, "match": _any_of(term)})) for term in terms]
+
+    def nearness(
+        self, principal: Principal, model: str, vector: Vectors, documents: Collection[int]
+    ) -> Mapping[int, float]:
+        with self._database.read() as connection:
+            visible, parameters = passing(connection, principal, self._filters)
+            rows = connection.execute(
+                f"SELECT d.id FROM documents d WHERE {visible} AND {_AMONG}",
+                {**parameters, "documents": json.dumps(list(documents))},
+            )
+            return self._vectors.nearness(connection, model, [row["id"] for row in rows], vector)
 
     def match_text(self, principal: Principal, text: str, path: str, limit: int) -> list[Passage]:
         # SQLite's own lower() is much faster, but knows only ASCII.
@@ -66,14 +89,14 @@ class SqliteIndex:
         with self._database.read() as connection:
             visible, parameters = searchable(connection, principal, self._filters)
             rows = connection.execute(
-                "SELECT c.id, c.body, '' FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b "
+                "SELECT c.id, c.body, '', 0 FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b "
                 f"ON b.id = c.body WHERE {visible} AND {_IS_FILE_OR_ATTACHMENT} AND instr(d.origin, :path) "
                 f"AND (instr({fold}(coalesce(c.spelling, b.text)), :text) OR instr({fold}(c.heading), :text) "
                 f"OR (c.ordinal = 0 AND instr({fold}(d.title), :text))) "
                 f"ORDER BY NOT instr({fold}(d.title || ' ' || c.heading), :text), d.origin, c.ordinal",
                 {**parameters, "text": text.casefold(), "path": _native(path)},
             )
-            return passages(connection, _one_copy_each(connection, rows, limit, most_alike=limit))
+            return _scored(connection, _one_copy_each(connection, rows, limit, most_alike=limit))
 
     def first_passages(self, principal: Principal, documents: Collection[int]) -> list[Passage]:
         with self._database.read() as connection:
@@ -127,25 +150,35 @@ def _stored_file(connection: sqlite3.Connection, row: sqlite3.Row) -> StoredFile
     )
 
 
+def _any_of(terms: Sequence[str]) -> str:
+    """Quoting keeps users' text out of FTS5's syntax, and makes `DQ-1017` one phrase."""
+    return " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
+
+
+def _scored(connection: sqlite3.Connection, scores: Mapping[int, float]) -> list[Passage]:
+    found = zip(passages(connection, list(scores)), scores.values(), strict=True)
+    return [replace(passage, score=score) for passage, score in found]
+
+
 def _native(path: str) -> str:
     return path.replace("/", os.sep)
 
 
 def _one_copy_each(
     connection: sqlite3.Connection, rows: Iterable[sqlite3.Row], limit: int, most_alike: int = NEAR_COPIES_RANKED
-) -> list[int]:
+) -> dict[int, float]:
     """A text counts again under another heading, which may give it another meaning."""
-    chosen: list[int] = []
+    chosen: dict[int, float] = {}
     seen: set[tuple[int, str]] = set()
     members: Counter[str] = Counter()
-    for chunk, body, heading in rows:
+    for chunk, body, heading, score in rows:
         if (body, heading) in seen:
             continue
         seen.add((body, heading))
         (family,) = connection.execute("SELECT coalesce(family, hash) FROM bodies WHERE id = ?", (body,)).fetchone()
         members[family] += 1
         if members[family] <= most_alike:
-            chosen.append(chunk)
+            chosen[chunk] = score
         if len(chosen) == limit:
             break
     return chosen

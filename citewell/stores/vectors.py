@@ -105,23 +105,35 @@ class VectorMatrix:
 
     def nearest(
         self, connection: sqlite3.Connection, model: str, by: str, allowed: Sequence[int], vector: Vectors, limit: int
-    ) -> list[int]:
-        """The ids of the nearest chunks, one for each text, among those whose "acl" or "document" is allowed."""
+    ) -> dict[int, float]:
+        """The nearest chunks' cosines, one for each text, among those whose "acl" or "document" is allowed."""
         loaded = self._current(connection, model)
         copies = loaded.copies[np.isin(loaded.copies[by], allowed)]
         copies = copies[np.unique(copies["body"], return_index=True)[1]]
         if not len(copies):
-            return []
+            return {}
         _require_width(model, loaded.matrix.shape[1], len(vector))
-        chosen: list[int] = []
+        chosen: dict[int, float] = {}
         members: Counter[int] = Counter()
-        for position in np.argsort(-(loaded.matrix @ vector)[copies["row"]], kind="stable"):
+        cosines = (loaded.matrix @ vector)[copies["row"]]
+        for position in np.argsort(-cosines, kind="stable"):
             members[row := int(copies["row"][position])] += 1
             if members[row] <= NEAR_COPIES_RANKED:
-                chosen.append(int(copies["chunk"][position]))
+                chosen[int(copies["chunk"][position])] = float(cosines[position])
             if len(chosen) == limit:
                 break
         return chosen
+
+    def nearness(
+        self, connection: sqlite3.Connection, model: str, documents: Sequence[int], vector: Vectors
+    ) -> dict[int, float]:
+        loaded = self._current(connection, model)
+        copies = loaded.copies[np.isin(loaded.copies["document"], documents)]
+        sums = {
+            int(document): loaded.matrix[copies["row"][copies["document"] == document]].sum(axis=0)
+            for document in np.unique(copies["document"])
+        }
+        return {document: float(total @ vector / (np.linalg.norm(total) or 1)) for document, total in sums.items()}
 
     def _current(self, connection: sqlite3.Connection, model: str) -> _Loaded:
         stamp = (meta(connection, "generation"), model)
