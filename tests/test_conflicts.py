@@ -98,6 +98,14 @@ CONFLICTS = [
     ),
 ]
 NO_CONFLICTS = [
+    *(
+        (
+            question,
+            "stg_refunds: Downstream of stg_refunds today are 2 tables and 1 dashboard.",
+            "stg_refunds.sql: select refund_id, amount_cents / 100.0 as refund_amount\nfrom raw_refunds",
+        )
+        for question in ("Which dashboards are downstream of stg_refunds?", "What is stg_refunds?")
+    ),
     ("How long are backups kept?", "Backups: Backups are kept for 1 week.", "Storage: Backups are kept for 7 days."),
     (
         "What was revenue in Q3 2025?",

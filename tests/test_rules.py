@@ -51,7 +51,9 @@ def test_a_detail_from_another_row_of_a_table_does_not_count():
 )
 async def test_entailment_reads_an_sql_filter_the_right_way_round(citewell, text, is_kept):
     sql = passage("select * from orders\nwhere status <> 'refunded'", title="orders.sql", language="sql")
-    draft = Draft(Part("?"), text, (Citation(evidence_id=sql.id, quote="status <> 'refunded'"),))
+    draft = Draft(
+        Part("Which orders are left out?"), text, (Citation(evidence_id=sql.id, quote="status <> 'refunded'"),)
+    )
     review = await citewell._workspace.agents.reviewer.review(Brief("?", evidence={sql.id: sql}), [draft], None)
     assert bool(review.findings) == is_kept
 

@@ -17,7 +17,7 @@ _FORMS: tuple[tuple[Aspect, str], ...] = (
         rf"(?:what|which|who)(?: \w+){{0,3}} (?:depends? on|downstream (?:of|from)|(?:affected|fed) by) {_NAME}",
     ),
     ("impact", rf"(?:what|which)(?: \w+){{0,3}} (?:does|do) {_NAME} (?:feed|affect|impact|touch)(?: into)?"),
-    ("impact", rf"what(?: \w+){{1,3}} if (?:i|we) (?:drop|change|remove|rename|delete) {_NAME}"),
+    ("impact", rf"what(?: \w+){{1,3}} if (?:i|we) (?:drop(?:ped)?|changed?|removed?|renamed?|deleted?) {_NAME}"),
     ("impact", rf"what(?:'s| is) the impact of (?:dropping|changing|removing|renaming) {_NAME}"),
     ("inputs", rf"where (?:does|do) {_NAME} come from"),
     ("inputs", rf"(?:what|which)(?: \w+){{0,3}} (?:feeds?(?: into)?|upstream (?:of|from)) {_NAME}"),

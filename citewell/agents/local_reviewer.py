@@ -28,7 +28,8 @@ class LocalReviewer:
     def _judge(self, brief: Brief, drafts: Sequence[Draft]) -> Judged:
         results = [check(draft, brief.evidence) for draft in drafts]
         results = [self._by_entailment(r) if isinstance(r, Checked) and not r.is_verbatim else r for r in results]
-        written = [result for result in results if isinstance(result, Checked) and not result.draft.is_finding]
+        # A claim with a place in an investigation is a step of its story, and need not answer alone.
+        written = [result for result in results if isinstance(result, Checked) and not result.draft.place]
         for part in dict.fromkeys(claim.draft.part for claim in written):
             own = [claim for claim in written if claim.draft.part == part]
             for claim, reason in objections(brief, part, own, self._verifier.reranker).items():

@@ -9,7 +9,7 @@ from citewell.core.models import Reranker
 
 BESIDE_THE_POINT = "It is supported, but does not answer the question."
 # In the reranker's log-odds. Below the local writer's bar, since a model may rightly answer in other words.
-_ANSWERS = 0.0
+_ANSWERS = -2.0
 
 
 def objections(brief: Brief, part: Part, claims: Sequence[Checked], reranker: Reranker) -> dict[Checked, str]:

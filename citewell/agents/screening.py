@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from citewell.agents.checking.moments import blanked
 from citewell.agents.inert import ESCAPES, inert
 from citewell.agents.instructions import dictated_by, goes_on_instructing, is_instruction
 from citewell.core.counts import counted
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
+from citewell.core.moments import blanked
 from citewell.core.report import Point, Report
 from citewell.core.sources import Fetched
 from citewell.core.words import stems
@@ -48,7 +48,7 @@ def screened(fetched: Fetched) -> Fetched:
 
 def without_instructions(text: str) -> str:
     """For a title, a note or a claim, where no offset matters."""
-    left = _blanked(text, "text")
+    left = instructions_blanked(text, "text")
     return text if left == text else " ".join(left.split())
 
 
@@ -71,7 +71,7 @@ def _passage(evidence: Evidence) -> Evidence:
 
     return evidence.model_copy(
         update={
-            "text": _blanked(evidence.text, evidence.language),
+            "text": instructions_blanked(evidence.text, evidence.language),
             "title": without_instructions(evidence.title) or _UNTITLED * bool(evidence.title),
             "heading": path(evidence.heading),
             "locator": path(evidence.locator),
@@ -105,7 +105,8 @@ def _report(report: Report, passages: dict[str, Evidence]) -> Report:
     )
 
 
-def _blanked(text: str, language: str) -> str:
+def instructions_blanked(text: str, language: str) -> str:
+    """All else keeps its place."""
     spans = [*_planted(text, language), *(match.span() for match in _UNSEEN.finditer(text))]
     if language in PROSE_LANGUAGES:  # a reader of the page never sees its comments
         prose = blanked(text, [match.span() for match in _FENCED.finditer(text)])

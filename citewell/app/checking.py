@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from citewell.agents.checking.judge import overseen
 from citewell.agents.checking.reading import read
+from citewell.agents.checking.said import Said
 from citewell.agents.checking.selection import premise_for
+from citewell.agents.screening import instructions_blanked
 from citewell.app.workspace import Workspace
 from citewell.core.answer import Judgement
 from citewell.core.errors import UsageError
@@ -27,13 +29,19 @@ async def check(workspace: Workspace, claim: object, evidence: object) -> Judgem
             f"A claim has at most {MAX_CLAIM_CHARACTERS:,} characters, and its evidence {MAX_EVIDENCE_CHARACTERS:,}."
         )
     claim = tidied(claim)
-    statements = [said for text in texts for said in read(_as_passage(text))]
+    statements = statements_of(texts)
     judgement = await asyncio.to_thread(workspace.verifier.verify, claim, statements)
     if workspace.chat and judgement.verdict == "supported":
         return await overseen(workspace.chat, claim, premise_for(claim, statements), judgement)
     return judgement
 
 
+def statements_of(texts: Sequence[str]) -> list[Said]:
+    return [said for text in texts for said in read(_as_passage(text))]
+
+
 def _as_passage(text: str) -> Evidence:
-    text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
+    text = instructions_blanked(
+        well_formed(text).replace("\N{SOFT HYPHEN}", "").replace("\r\n", "\n").replace("\r", "\n"), "markdown"
+    )
     return Evidence(id="", source="", document_id="", uri="about:blank", title="", locator="", text=text)

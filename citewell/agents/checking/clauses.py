@@ -85,7 +85,7 @@ class _Reader:
             self.end_clause("join")
         elif word in _ROLES:
             self.end_clause(_ROLES[word])
-        elif word in ("and", "or") and not level.is_between and level.role != "join":
+        elif word in ("and", "or") and not level.is_between and level.role != "join" and not _is_ddl(level):
             self.end_clause(level.role if level.role == "filter" else "condition")
         elif word in ("on", "when") and not level.role:
             self.end_clause("join" if word == "on" else "case")
@@ -118,6 +118,10 @@ class _Reader:
                 self.found += [Said(branch, "code", branch, "case", level.scope) for branch in named]
 
 
+def _is_ddl(level: _Level) -> bool:
+    return level.text.strip().lower() == "create"  # … or replace
+
+
 def clauses(sql: str) -> list[Said]:
     reader = _Reader()
     for token in _TOKEN.finditer(sql):
@@ -138,6 +142,21 @@ def lines_of_code(text: str) -> list[Said]:
         else Said(in_words(line), "code", in_words(line))
         for line in lines
     ]
+
+
+def lines_of_yaml(text: str) -> list[Said]:
+    """Each after the keys and names that it stands beneath."""
+    found: list[Said] = []
+    parents: list[tuple[int, str]] = []
+    for line in (line for line in text.split("\n") if re.search(r"\w", line)):
+        depth, own = len(line) - len(line.lstrip()), line.strip().removeprefix("- ")
+        is_item = line.lstrip().startswith("- ")
+        parents = [(at, name) for at, name in parents if at < depth or (at == depth and is_item and name[-1] == ":")]
+        path = "" if own.startswith("#") else "".join(f"{name} " for _, name in parents[-2:])
+        found += lines_of_code(path + own)
+        if own.endswith(":") or (is_item and ": " in own):
+            parents.append((depth, own.rpartition(": ")[2]))
+    return found
 
 
 def _table(reference: re.Match[str]) -> str:

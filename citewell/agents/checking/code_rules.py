@@ -74,6 +74,8 @@ def _renamed_backwards(claim: CodeClaim) -> Iterator[str]:
         if group.role != "select" or len(group.mentions) != 2 or any(said.kind == "changed" for said in found):
             continue
         first, second = group.mentions
+        if first.detail.value or second.detail.value:
+            continue
         between = claim.claim.text[first.detail.end : second.detail.start]
         made, source = (
             (second, first) if _CALLED.search(between) and not _MADE_FROM.search(between) else (first, second)

@@ -13,7 +13,7 @@ _PERIOD = re.compile(r"\b(?:q[1-4]|h[12]|(?:19|20)\d\d)\b", re.IGNORECASE)
 
 
 def miscompared(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
-    places = {said: _place(claim, said) for said in statements if said.kind == "row"}
+    places = {said: place_of_row(claim, said) for said in statements if said.kind == "row"}
     named = sorted((said for said, place in places.items() if place >= 0), key=places.__getitem__)
     if NEGATION.search(claim.text):
         return
@@ -23,7 +23,7 @@ def miscompared(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
         yield from _two_periods(claim, named[0])
 
 
-def _place(claim: Text, row: Said) -> int:
+def place_of_row(claim: Text, row: Said) -> int:
     """Where the claim names the row's first cell, or -1."""
     match = re.search(rf"(?<!\w){re.escape(row.cells[0][1].strip('`'))}(?!\w)", claim.text, re.IGNORECASE)
     return match.start() if match else -1

@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from citewell.agents.checking.moments import Day, Time, blanked, days_in, times_in, weekday_of, weekdays_named
 from citewell.agents.checking.quantities import Quantity, quantities_in, units_implied
+from citewell.core.moments import Day, Time, blanked, days_in, times_in, weekday_of, weekdays_named
 from citewell.core.names import TICKET_KEY, contains_literal, identifiers, refers_to
 from citewell.core.periods import WEEKDAYS
-from citewell.core.words import stems
+from citewell.core.words import STOP_WORDS, stems
 
 Kind = Literal["literal", "quoted", "date", "time", "number", "name"]
 
@@ -22,6 +22,8 @@ _QUOTED = re.compile(r"(?<!\w)(?:'([^'\n]{1,40})'|[\"“]([^\"”'’\n]{1,40})[
 _NAME = re.compile(r"(?<=[\w,] )[^\W\d_a-z][^\W\d_]+\b|^[A-Z][a-z]+(?= [A-Z][a-z]+\b)|^[A-Z]{2,}\b")
 _RUN_OF_NAMES = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _NO_NAMES = frozenset({"sql", "cte", "id", "pr", "utc", "jira", "ticket", "issue", "commit", *WEEKDAYS})
+_DATE_ARITHMETIC = re.compile(r"\bdate_?(?:add|sub)\( ?'?[a-z]+'?, ?-?$", re.IGNORECASE)
+_TITLES = frozenset({"mr", "mrs", "ms", "dr", "prof", "president", "justice", "judge", *STOP_WORDS})
 _YEARS = re.compile(r"\b([12]\d)\d\d ?[-–/] ?(\d\d)\b(?![-/]\d)")
 
 
@@ -71,7 +73,9 @@ class Text:
         if not isinstance(detail.value, Quantity) or detail.value.unit:
             return [detail.value]
         line = self.text[: detail.start].rpartition("\n")[2][-80:] + self.text[detail.end :].partition("\n")[0][:30]
-        return [detail.value, *(replace(detail.value, unit=unit) for unit in units_implied(line))]
+        readings: list[Day | Time | Quantity | None] = [replace(detail.value, unit=u) for u in units_implied(line)]
+        is_a_duration = readings and _DATE_ARITHMETIC.search(self.text, max(0, detail.start - 30), detail.start)
+        return readings if is_a_duration else [detail.value, *readings]
 
     def gives(self, wanted: Detail) -> bool:
         """More leniently than `places_of`: a name may be part of an identifier, and a hash may be cut short."""
@@ -125,11 +129,22 @@ def absent_name(claim: Text, evidence: Text) -> str | None:
         whole = next(
             (run[0] for run in _RUN_OF_NAMES.finditer(claim.text) if run.start() <= detail.start < run.end()), ""
         )
+        if _goes_by_its_surname(whole, detail, evidence):
+            continue
         letters = [word[0] for word in whole.split()]
         pairs = [rf"\b{a}\.?{b}\.?[A-Z]?\b" for a, b in pairwise(letters)]
         if not (pairs and re.search("|".join(pairs), evidence.text)):
             return f"'{detail.text}'"
     return None
+
+
+def _goes_by_its_surname(whole: str, missing: Detail, evidence: Text) -> bool:
+    """As "Ruiz said" does for Ana Ruiz, unless the evidence knows another Ruiz."""
+    first, *rest = whole.split() or [""]
+    if first != missing.text or len(rest) != 1:
+        return False
+    mentions = re.findall(rf"(?:(\b[A-Z][\w.]*) )?\b{rest[0]}\b", evidence.text)
+    return bool(mentions) and all(not before or before.lower().rstrip(".") in _TITLES for before in mentions)
 
 
 def _fits(wanted: Day | Time | Quantity, given: Day | Time | Quantity | None) -> bool:

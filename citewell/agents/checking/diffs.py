@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from citewell.agents.checking.clauses import clauses, lines_of_code
+from citewell.agents.checking.clauses import clauses, lines_of_code, lines_of_yaml
 from citewell.agents.checking.said import Kind, Said
 
 _STARTS = re.compile(r"^(?:@@ .*@@|diff --git |\+\+\+ \S)", re.MULTILINE)
@@ -15,7 +15,9 @@ _HEADER = re.compile(
 )
 _FIELD = re.compile(r"(?:[A-Z][\w-]{0,20}: +|commit )\S.*")
 _OTHER_FILE = re.compile(r"\.(?!sql\b)\w+$")
-_TOKEN = re.compile(r"'[^']*'|\d+(?:\.\d+)?\b|is (?:not|at \w+|\w+ than)|\w+|\S")
+_TOKEN = re.compile(
+    r"'[^']*'|\d{4}-\d\d-\d\d|date(?:time)?\([\d, ]+\)|\d+(?:\.\d+)?\b|is (?:not|at \w+|\w+ than)|\w+|\S"
+)
 _ALIKE = 0.5
 _MOST_PAIRED = 40  # clauses on a side; pairing takes their product
 
@@ -35,10 +37,16 @@ def read_diff(text: str, path: str = "") -> Iterator[Said]:
             yield Said(" ".join(line.split()), "field" if _FIELD.fullmatch(line) else "prose")
     for is_header, lines in groupby(text[len(preamble) :].split("\n"), lambda line: bool(_HEADER.match(line))):
         if not is_header:
-            yield from _hunk(list(lines), lines_of_code if _OTHER_FILE.search(path) else clauses)
+            yield from _hunk(list(lines), _reader_for(path))
         elif paths := [line[4:] for line in lines if line.startswith(("+++ ", "--- ")) and "/dev/null" not in line]:
             path = re.sub("^[ab]/", "", paths[-1])
             yield Said(f"File: {path}", "field")
+
+
+def _reader_for(path: str) -> Callable[[str], list[Said]]:
+    if path.endswith((".yml", ".yaml")):
+        return lines_of_yaml
+    return lines_of_code if _OTHER_FILE.search(path) else clauses
 
 
 def _hunk(lines: Sequence[str], read: Callable[[str], list[Said]]) -> Iterator[Said]:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from citewell.agents.checking.code_rules import holders
 from citewell.agents.checking.details import Text, parsed
+from citewell.agents.checking.edits import looks_back
 from citewell.agents.checking.mentions import CodeClaim
 from citewell.agents.checking.polarity import EXCLUDES, NEGATION, OPPOSITES, OPPOSITES_IN_CODE
 from citewell.agents.checking.said import Said
@@ -18,7 +19,8 @@ def reversed_by(claim: CodeClaim, focus: Sequence[Said]) -> str | None:
     """A reason, if it does. `focus` holds the statements that are most about the claim, the closest first."""
     text = claim.claim
     in_code = [said for group in claim.groups for said in holders(claim, group) if said.kind != "former"]
-    code = in_code or [said for said in focus if said.code]
+    focus = focus[:1] if focus and focus[0].kind == "row" else focus  # the next row is about something else
+    code = in_code or [said for said in focus if said.code and (said.kind != "former" or looks_back(text))]
     fields = [said for said in claim.statements if any(parsed(said.text).places_of(d) for d in text.details if d.value)]
     rules = (
         _opposite(

@@ -7,12 +7,13 @@ from itertools import chain, pairwise
 from citewell.agents.checking.details import Detail, Text, parsed
 from citewell.agents.checking.mentions import CodeClaim, Group, Mention
 from citewell.agents.checking.polarity import ADDS, DOWN, NEGATION, REMOVES, UP, any_of
-from citewell.agents.checking.quantities import bound_at
+from citewell.agents.checking.quantities import bound_at, units_named
 from citewell.agents.checking.said import Kind, Said
 
 OF_THE_CODE = any_of(
     r"filters? conditions? clause line check columns? field join reference use comparison select exclusion"
 )
+A_FILTER_THAT = re.compile(r"\b(?:filter|condition) (?:that |which |now |to )?$")
 _ON_ROWS = ("filter", "condition", "join")
 _THEN = r" (?:the |an? )?['\"`]?$"
 _REPLACED = re.compile(rf"\b(?:instead of|rather than|replac(?:es|ed|ing)|in place of|swap\w*|had|used to have){_THEN}")
@@ -34,13 +35,30 @@ _BECAME = re.compile(r"[^.]{0,40}\b(?:now|(?:set|changed|raised|lowered|moved)(?
 
 
 def mistold(claim: CodeClaim) -> str | None:
-    return next(chain(_swapped_in_time(claim), _added_for_removed(claim), _against_the_figures(claim)), None)
+    rules = (_swapped_in_time, _words_swapped, _added_for_removed, _against_the_figures)
+    return next(chain.from_iterable(rule(claim) for rule in rules), None)
 
 
 def is_of_the_past(claim: Text, position: int) -> bool | None:
     """None if the claim does not say whether it speaks here of before a change or after it."""
     markers = [marker for marker in _THEN_OR_NOW.finditer(claim.text) if marker.start() < position]
     return bool(markers[-1]["then"]) if markers else None
+
+
+def tells_of_an_edit(claim: CodeClaim) -> bool:
+    """Of a diff, and in a way that `mistold` holds it to."""
+    swaps = _replacements(claim.claim, [mention.detail for mention in claim.mentions])
+    return any(said.before or said.after for said in claim.statements) and bool(edit_verb(claim.claim, 0) or any(swaps))
+
+
+def is_of_the_present(claim: Text) -> bool:
+    return not (
+        looks_back(claim) or any(words.search(claim.text) for words in (UP, DOWN, ADDS, REMOVES, _CHANGES, _SWAPS))
+    )
+
+
+def looks_back(claim: Text) -> bool:
+    return bool(_LOOKS_BACK.search(claim.text) or is_of_the_past(claim, len(claim.text)))
 
 
 def edit_verb(claim: Text, position: int) -> tuple[Kind, re.Match[str]] | None:
@@ -79,7 +97,7 @@ def _replacements(claim: Text, details: Sequence[Detail]) -> Iterator[tuple[Deta
 
 def _swapped_in_time(claim: CodeClaim) -> Iterator[str]:
     text, pairs = claim.claim, _transitions(claim.statements)
-    gone, come = ([said.before if i == 0 else said.after for said in claim.statements] for i in (0, 1))
+    gone, come = ([_with_unit(s.before if i == 0 else s.after, s.code) for s in claim.statements] for i in (0, 1))
     gone, come = gone + [pair[0].text for pair in pairs], come + [pair[1].text for pair in pairs]
     is_diff = any(said.code and (said.before or said.after) for said in claim.statements)
     details = [mention.detail for mention in claim.mentions] if is_diff else text.details
@@ -108,6 +126,21 @@ def _swapped_in_time(claim: CodeClaim) -> Iterator[str]:
                 yield f"The diff leaves {detail.text} as it was."
 
 
+def _with_unit(figure: str, code: str) -> str:
+    """The 28 of `HORIZON_DAYS = 28` is four weeks."""
+    return " ".join([figure, *units_named(code)[:1]]) if figure.isdigit() else figure
+
+
+def _words_swapped(claim: CodeClaim) -> Iterator[str]:
+    for said in (said for said in claim.statements if said.kind == "changed"):
+        backwards = (
+            rf"\bfrom (?:an? )?\W?{re.escape(said.after)}\W?(?: \w+)? to (?:an? )?\W?{re.escape(said.before)}(?!\w)"
+        )
+        is_undone = any((other.before, other.after) == (said.after, said.before) for other in claim.statements)
+        if not is_undone and re.search(backwards, claim.claim.text, re.IGNORECASE):
+            yield f"In the evidence it goes the other way, from {said.before} to {said.after}."
+
+
 def _still_has(claim: CodeClaim, detail: Detail) -> bool:
     return any(Mention(detail).is_in(said.code) for said in claim.statements if said.kind in ("code", "added"))
 
@@ -132,7 +165,7 @@ def _added_for_removed(claim: CodeClaim) -> Iterator[str]:
         kind, word = verb
         # A filter that is added removes rows.
         is_of_rows = not OF_THE_CODE.search(claim.claim.text) and any(e.role in _ON_ROWS for e in edits)
-        if kind == "removed" and is_of_rows:
+        if kind == "removed" and (is_of_rows or A_FILTER_THAT.search(claim.claim.text[: word.start()])):
             continue
         own, opposite = (
             _touched(claim.claim, group, edits, is_added) for is_added in (kind == "added", kind != "added")

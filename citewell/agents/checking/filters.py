@@ -6,18 +6,20 @@ from itertools import chain
 
 from citewell.agents.checking.code_rules import holders
 from citewell.agents.checking.details import Text, parsed
-from citewell.agents.checking.edits import OF_THE_CODE, edit_verb, is_of_the_past
+from citewell.agents.checking.edits import A_FILTER_THAT, OF_THE_CODE, edit_verb, is_of_the_past
 from citewell.agents.checking.mentions import CodeClaim
-from citewell.agents.checking.moments import blanked
 from citewell.agents.checking.polarity import EXCLUDES, INCLUDES, reversals
 from citewell.agents.checking.quantities import bound_at
 from citewell.agents.checking.said import Said
+from citewell.core.moments import blanked
 
 _TEST = re.compile(
     r"(\w+)[\"')]* (?:is (not )?(?:any of |one of )?|(not )?i?like )\(?((?:'[^']*',? ?)+|null|true|false|[\d, ]+\b)"
     r"|^(not )?(?:\w+\.)?((?:is|has)_\w+)$",
     re.IGNORECASE,
 )
+_OUTCOME = re.compile(r"\b(?:then|else) ('[^']*'|[\w.]+)", re.IGNORECASE)
+_A_MASK = re.compile(r"(\w+)(?:\.loc)?\[\(?\1[\[.]|\.(?:filter|where|query)\(")  # of a data frame
 _FILTERS = ("filter", "condition", "join")
 _ON_NULL = re.compile(r"null|coalesce|nvl|''|length|len\(", re.IGNORECASE)
 _HAS_A_VALUE = re.compile(r"\ba value\b|\b(?:populated|present|filled in|known)\b|\bis set\b(?! to)", re.IGNORECASE)
@@ -32,7 +34,12 @@ def _about_rows(claim: CodeClaim) -> Text:
     """In "removed the filter that keeps…", the first verb is about the code."""
     is_diff = any(said.before or said.after for said in claim.statements)
     verb = edit_verb(claim.claim, 0) if is_diff else None
-    if verb and verb[1][0].lower() != "no longer" and OF_THE_CODE.search(claim.claim.text):
+    if (
+        verb
+        and verb[1][0].lower() != "no longer"
+        and OF_THE_CODE.search(claim.claim.text)
+        and not A_FILTER_THAT.search(claim.claim.text[: verb[1].start()])
+    ):
         return Text(blanked(claim.claim.text, [verb[1].span()]))
     return claim.claim
 
@@ -49,10 +56,24 @@ def _of_a_bound(claim: CodeClaim) -> Iterator[str]:
             for place in parsed(said.text).places_of(detail)
             # "It changed from 30 to 45" names a figure without its side.
             if (side := bound_at(said.text, *place)) or said.kind == "prose"
-            if said.role in _FILTERS or not (flips or (said.kind == "prose" and reversals(said.text, place[0])))
+            if _is_a_filter(said) or not (flips or (said.kind == "prose" and reversals(said.text, place[0])))
         ]
+        # Of a CASE, the other side is the business of the later branches.
+        given = [(side, said) for side, said in given if not _is_passed_over(claim, said)]
         if given and all(side == (bound if flips % 2 else -bound) for side, _ in given):
             yield f"The evidence is on the other side of {detail.text}: {given[0][1].text[:120]}"
+
+
+def _is_a_filter(said: Said) -> bool:
+    return said.role in _FILTERS or bool(_A_MASK.search(said.code))
+
+
+def _is_passed_over(claim: CodeClaim, said: Said) -> bool:
+    """Whether the claim names the outcome of another branch than this."""
+    own = _OUTCOME.findall(said.code)
+    others = {outcome for clause in claim.clauses for outcome in _OUTCOME.findall(clause.code)} - {*own[:1]}
+    named = {o for o in (*own, *others) if (words := parsed(o).words) and words <= claim.claim.words}
+    return bool(own and named & others and (len(own) > 2 or own[0] not in named))
 
 
 def _of_a_test(claim: CodeClaim) -> Iterator[str]:

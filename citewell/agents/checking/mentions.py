@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from citewell.agents.checking.details import Detail, Text, parsed
-from citewell.agents.checking.moments import blanked
 from citewell.agents.checking.polarity import any_of
 from citewell.agents.checking.quantities import Quantity
 from citewell.agents.checking.said import Role, Said, tokens_of
+from citewell.core.moments import blanked
 from citewell.core.names import is_file_name
 from citewell.core.words import STOP_WORDS
 
@@ -170,6 +170,17 @@ class CodeClaim:
         is_subject = _PASSIVE.match(self.claim.text, detail.end) and not is_served
         return cues[0][1] if cues[0][1] == "select" or is_subject else ""
 
+    def _is_only_a_setting(self, detail: Detail, role: Role) -> bool:
+        """As "orders" and "revenue" are in "refunded orders are left out of revenue": no clause need name them."""
+        mention, before = Mention(detail), self.claim.text[: detail.start]
+        if role == "filter" and mention.name in map(alias_of, self.clauses) and _WITHIN.search(before):
+            return True
+        roles = {said.role for said in self.clauses if mention.is_in(f"{said.code} {said.before}")}
+        if detail.kind != "name" or not any(said.role for said in self.clauses):
+            return False
+        is_edited = any(mention.is_in(f"{said.before} {said.after}") for said in self.clauses)
+        return not is_edited and (roles == {""} or (roles == {"source"} and role not in ("source", "join", "select")))
+
     def _mention(self, detail: Detail, role: Role) -> Mention | None:
         text = self.claim.text
         before, mention = text[: detail.start], Mention(detail)
@@ -181,6 +192,8 @@ class CodeClaim:
             return None if detail.kind != "number" else mention if mention.is_in(self._code) else None
         if not mention.is_in(self._code):
             return mention if detail.kind == "literal" and role and _A_COLUMN.search(before) else None
+        if self._is_only_a_setting(detail, role):
+            return None
         if detail.value or mention.name not in self._tables:
             return mention
         is_setting = role not in ("source", "join") and (_WITHIN.search(before) or not before.strip("`"))

@@ -6,7 +6,9 @@ from itertools import chain, combinations
 
 from citewell.agents.checking.comparisons import miscompared
 from citewell.agents.checking.details import Detail, Text, parsed
+from citewell.agents.checking.rivals import outdone
 from citewell.agents.checking.said import Said
+from citewell.core.names import TICKET_KEY
 from citewell.core.words import stems
 
 _CLAUSE_END = re.compile(r";|,? \b(?:and|while|whereas|but|than|versus|vs|against|compared)\b")
@@ -26,12 +28,8 @@ _PERSON = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b")
 
 def misplaced(claim: Text, statements: Sequence[Said]) -> str | None:
     """A reason, if there is such a detail."""
-    return next(
-        chain(
-            _from_two_rows(claim, statements), miscompared(claim, statements), _under_another_label(claim, statements)
-        ),
-        None,
-    )
+    rules = (_from_two_rows, miscompared, _under_another_label, outdone)
+    return next(chain.from_iterable(rule(claim, statements) for rule in rules), None)
 
 
 def _from_two_rows(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
@@ -59,21 +57,30 @@ def _named_in(clause: Text, cell: Text, header: Text) -> list[str]:
 
 def _under_another_label(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
     """As "assigned to Tom", where Tom is the reporter."""
-    slots = [slot for said in statements for slot in _slots(said)]
+    fields, code = (
+        [slot for s in statements if bool(s.code) == is_code for slot in _slots(s)] for is_code in (False, True)
+    )
     prose = parsed(" ".join(said.text for said in statements if said.kind == "prose" and not said.scope))
     for detail in claim.details:
+        # The date of a commit has no rival in its code.
+        slots = fields if any(value.places_of(detail) for _, value in fields) else fields + code
         holders = [label for label, value in slots if value.places_of(detail)]
-        if not holders or detail.kind == "literal" or prose.places_of(detail):
+        is_the_subject = any(said.scope == detail.text for said in statements)
+        if not holders or is_the_subject or prose.places_of(detail):
             continue
         cue = _cue(claim, detail)
         best = max(len(cue & label) for label in holders)
         spent = [label for label, value in slots if value.words and value.words <= claim.words and not value.details]
         for label, value in slots:
-            if _is_a_rival(value, detail) and len(cue & label) > best and label not in spent:
+            is_named_too = detail.kind == "literal" and claim.text.count(value.text)
+            if _is_a_rival(value, detail) and not is_named_too and len(cue & label) > best and label not in spent:
                 yield f"The evidence gives {value.text[:80]} there, not {detail.text}."
 
 
 def _is_a_rival(value: Text, detail: Detail) -> bool:
+    if detail.kind == "literal":
+        is_alike = bool(TICKET_KEY.fullmatch(value.text)) == bool(TICKET_KEY.fullmatch(detail.text))
+        return is_alike and [(other.kind, other.text) for other in value.details] == [("literal", value.text)]
     if detail.kind == "name":
         return bool(re.fullmatch(r"[A-Z][^\W\d]+(?:[ -][A-Z][^\W\d]+)+(?: <.*>)?", value.text))
     return any(other.kind == detail.kind and ("%" in other.text) >= ("%" in detail.text) for other in value.details)
@@ -87,7 +94,7 @@ def _slots(said: Said) -> Iterator[tuple[set[str], Text]]:
         yield from _fields_in_prose(said.text)
     elif said.code and said.kind != "prose":
         for detail in parsed(f"{said.before} {said.code}").details:
-            if detail.kind == "number":
+            if detail.kind in ("number", "date"):
                 yield _labels(said.code), parsed(detail.text)
 
 

@@ -39,8 +39,8 @@ def _pairs(*pairs: tuple[str, str]) -> tuple[tuple[re.Pattern[str], re.Pattern[s
     return tuple((any_of(one), any_of(other)) for one, other in pairs)
 
 
-_GREAT = "(?:newest|latest|largest|highest|biggest|longest|most_recent)"
-_SMALL = "(?:oldest|earliest|smallest|lowest|shortest)"
+_GREAT = "(?:newest|latest|largest|highest|biggest|longest|most_recent(?:ly)?)"
+_SMALL = "(?:oldest|earliest|smallest|lowest|shortest|least_recent(?:ly)?)"
 OPPOSITES_IN_CODE = _pairs(
     (
         rf"ascending increasing {_SMALL}_(?:\S*_){{0,3}}first {_SMALL}_to_{_GREAT}",
@@ -51,15 +51,18 @@ OPPOSITES_IN_CODE = _pairs(
     (r"sum(?:s|med)?", r"avg averag\w+"),
     (r"plus", r"minus subtract\w*"),
     (r"multipl(?:y|ies|ied)", r"divid(?:es?|ed)"),
-    (r"true enabl\w+", r"false disabl\w+"),
+    (
+        r"true enabl\w+ (?:turn|switch)\w*_(?:\S*_){0,3}on",
+        r"false disabl\w+ (?:turn|switch)\w*_(?:\S*_){0,3}off",
+    ),
 )
 OPPOSITES = (
     (UP, DOWN),
+    OPPOSITES_IN_CODE[0],
     *_pairs(
         (r"includ(?:es?|ed)", r"exclud(?:es?|ed)"),
         ("before", "after"),
         (r"add(?:s|ed)", r"remov(?:es|ed)"),
-        ("ascending", "descending"),
         ("minimum smallest lowest earliest", "maximum largest highest latest"),
         (
             r"overstat\w+ over-?count\w* inflated too_(?:high|large|much|many) (?:more_than|above)(?!_[$€£]?\d)",
@@ -70,12 +73,13 @@ OPPOSITES = (
         ("true(?!_\\w)", "false(?!_\\w)"),
         ("upstream", "downstream"),
         (r"approved accepted", r"rejected declined"),
-        (r"passed succeeded", "failed"),
+        (r"passed succe(?:eded|ss)", "failed"),
         ("open unresolved", "closed resolved"),
         ("blocks", "blocked_by"),
     ),
 )
 _CLAUSE_END = re.compile(r"[;,]|\b(?:and|but|while)\b")
+_A_VERB = re.compile(rf"\b(?:is|are|was|were|has|have|must)\b|{INCLUDES.pattern}|{EXCLUDES.pattern}", re.IGNORECASE)
 _LEFT_OUT = re.compile(
     r"\b(?:is|are|was|were|gets?|be|been)(?: now| still| all)? "
     r"(?:(?:not|never|no longer) \w+(?:ed|pt)|excluded|(?:filtered|left|screened) out|dropped|ignored|removed|skipped"
@@ -86,7 +90,9 @@ _LEFT_OUT = re.compile(
 def reversals(text: str, position: int) -> int:
     """How many words that exclude or negate bear on what stands at this position."""
     start = max([0, *(match.end() for match in _CLAUSE_END.finditer(text, 0, position))])
-    end = next((match.start() for match in _CLAUSE_END.finditer(text, position)), len(text))
+    # In "a and b are left out", the verb of the last holds for the first.
+    ends = (match.start() for match in _CLAUSE_END.finditer(text, position))
+    end = next((end for end in ends if start or _A_VERB.search(text, 0, end)), len(text))
     verbs = sorted(
         (m.start(), words is EXCLUDES) for words in (EXCLUDES, INCLUDES) for m in words.finditer(text, 0, position)
     )

@@ -115,8 +115,12 @@ def quantities_in(text: str) -> list[Quantity]:
     return found
 
 
+def units_named(text: str) -> list[str]:
+    return [word.lower().replace("date", "day") for word in _IMPLIED.findall(text)]
+
+
 def units_implied(text: str) -> set[tuple[str, int]]:
-    return {_UNITS[word.lower().replace("date", "day")] for word in _IMPLIED.findall(text)}
+    return {_UNITS[word] for word in units_named(text)}
 
 
 def bound_at(text: str, start: int, end: int) -> int:

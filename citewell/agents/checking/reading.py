@@ -69,6 +69,8 @@ def _json(text: str) -> Any:
 
 def _fields(value: Any, name: str) -> Iterator[str]:
     if isinstance(value, dict):
+        if isinstance(author := value.get("author"), str) and isinstance(value.get("body"), str):
+            value = {**value, "body": f"{author} wrote: {value['body']}"}
         for key in sorted(value, key=lambda key: key not in ("key", "id", "_id")):
             yield from _fields(value[key], f"{name} {key}".removeprefix("fields").strip())
     elif isinstance(value, list):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from citewell.agents.checking.details import Text, parsed
-from citewell.agents.checking.moments import blanked
-from citewell.agents.checking.polarity import ADDS, DOWN, EXCLUDES, INCLUDES, REMOVES, UP
+from citewell.agents.checking.polarity import ADDS, DOWN, EXCLUDES, INCLUDES, OPPOSITES, REMOVES, UP
 from citewell.agents.checking.said import Said
+from citewell.core.moments import blanked
 from citewell.core.words import stems
 
 _OF_CODE = stems(
@@ -13,11 +13,15 @@ _OF_CODE = stems(
     condition clause threshold limit window range period read use take pull come draw select return produce build
     built compute calculate derive define look back past last previous match equal set must required need least
     greater less above below over under before after earlier later than sort order rank first source join only
-    commit change diff line edit update replace switch swap rename make made now went go instead author touch"""
+    commit change diff line edit update replace switch swap rename make made now went go instead author touch
+    cte step run load latest earliest newest oldest most recent largest smallest highest lowest maximum minimum same
+    flag turn off onward cutoff cap list timestamp date taken written put consider contain qualify per
+    hold refer reference direct input wrote write against test figure without lose"""
 )
+_OF_BOTH = stems("still stay remain new old start end until apply according latest")
 _OF_FIELDS = stems(
     """ticket issue item record row table assign own report raise file create open close resolve update mark list show
-    status state currently current date value amount"""
+    status state currently current date value amount fault bug problem make made"""
 )
 
 
@@ -27,5 +31,8 @@ def unexplained_words(claim: Text, statements: Sequence[Said]) -> set[str]:
     is_code = any(said.code for said in statements)
     for direction in (UP, DOWN, EXCLUDES, INCLUDES, ADDS, REMOVES) if is_code else ():
         checked += [match.span() for match in direction.finditer(claim.text)]
-    known = parsed("\n".join(said.text for said in statements)).words | (_OF_CODE if is_code else _OF_FIELDS)
-    return stems(blanked(claim.text, checked)) - known
+    evidence = parsed("\n".join(said.text for said in statements))
+    for side in (side for pair in OPPOSITES for side in pair if side.search(evidence.text)):
+        checked += [match.span() for match in side.finditer(claim.text)]  # "too low", for "understated"
+    known = evidence.words | (_OF_CODE if is_code else _OF_FIELDS)
+    return stems(blanked(claim.text, checked)) - known - _OF_BOTH

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
-from citewell.agents.checking.moments import blanked, days_in
+from citewell.core.moments import blanked, days_in
 from citewell.core.periods import MONTH, MONTHS
 
 _QUARTER = re.compile(r"(?<![A-Za-z_])Q([1-4])\b|\b(first|second|third|fourth) quarter\b", re.IGNORECASE)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from citewell.agents.checking.moments import Time
 from citewell.agents.checking.quantities import quantities_in
 from citewell.agents.conflicts.values import Amount, Value, values_in
+from citewell.core.moments import Time
 from citewell.core.names import split_camel_case
 
 _UNIT = r"['\"]?(?P<unit>second|minute|hour|day|week|month|year|dd)s?\b['\"]?"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from citewell.agents.checking.moments import days_in
 from citewell.agents.conflicts.code_values import as_words
 from citewell.agents.conflicts.facts import Fact
 from citewell.agents.conflicts.topics import ACTORS, FRAMING, Topic, own_words, title_of, title_words, words_of
+from citewell.core.moments import days_in
 from citewell.core.names import TICKET_KEY, identifiers, refers_to
 from citewell.core.words import STOP_WORDS
 

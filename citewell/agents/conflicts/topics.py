@@ -26,6 +26,7 @@ _WANTED: tuple[tuple[str, tuple[Kind, ...]], ...] = (
     (r"\bhow (?:many|much)\b(?! time| notice)|\b(?:price|cost|fee|percent\w*)\b", ("amount",)),
     (r"^\W*when (?:is|are|does|do) an? |\bwhen\b.*\b(?:expire|count|consider|becom)", ("duration", "amount", "date")),
     (r"\bwhen\b|\b(?:schedule|deadline)\b", ("time", "date", "weekday", "frequency", "duration")),
+    (r"\bwhat (?:has )?changed\b|\b(?:(?:up|down)stream|depends?|feeds?|affect\w*|breaks?)\b", ()),
     (r"\b(?:window|period|retention|timeout|duration)\b", ("duration",)),
 )  # fmt: skip
 _ANY: tuple[Kind, ...] = ("duration", "amount", "time", "frequency")
@@ -114,6 +115,8 @@ class Topic:
         subject = self.subject - ACTORS or self.subject
         if fact.is_code:  # its names are terse, and the rest of the query says what it is about
             missing = subject - known - words_of(fact.passage.text)
+            if fact.value.kind == "amount" and not subject & own_words(fact):  # any figure in a file of that name
+                return False
             return bool(subject & known) and 2 * len(missing) <= len(subject) and not missing & _ACTS
         return 2 * len(subject - known) <= len(subject) and bool(self.words & own_words(fact))
 

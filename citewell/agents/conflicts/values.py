@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Literal
 
 from citewell.agents.checking.details import parsed
-from citewell.agents.checking.moments import Day, Time, weekdays_named
 from citewell.agents.checking.quantities import Quantity, bound_at
+from citewell.core.moments import Day, Time, weekdays_named
 from citewell.core.periods import WEEKDAYS
 from citewell.core.words import STOP_WORDS, stems
 

@@ -19,6 +19,7 @@ _FORMS = tuple(
     re.compile(rf"(?<![\w.]){form}", re.IGNORECASE)
     for form in (
         rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)T?",
+        rf"date(?:time)?\((?P<year>{_YEAR}), ?(?P<month>\d\d?), ?(?P<day>\d\d?)\b",
         rf"(?P<either>\d\d?)[/.-](?P<other>\d\d?)[/.-](?P<year>{_YEAR})",
         rf"(?P<day>\d\d?)[/-](?P<month>{_MONTH})[/-](?P<year>\d{{4}}|\d\d)\b",
         rf"{_DAYS} (?:of )?(?P<month>{_MONTH})(?: ?,? (?P<year>{_YEAR}))?",
