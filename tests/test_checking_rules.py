@@ -67,6 +67,7 @@ CASES = [
     (MODEL, "It keeps only rows where shipped_at {}.", "has a value", "is null"),
     (MODEL, "Commission is calculated as {} of the amount.", "8%", "18%"),
     (MODEL, "It looks back {}.", "two weeks", "14 months"),
+    (MODEL, "It looks back {} days.", "14", "900"),
     (MODEL, "An amount of at least {} gives the gold tier.", "900", "500"),
     (MODEL, "An amount under 500 gives the {} tier.", "bronze", "silver"),
     (MODEL, "The last order has to be before {}.", "30 September 2025", "15 March 2025"),

@@ -8,18 +8,18 @@
   facts: [45 days, not ended]
   documents: [metrics/subscriptions.md]
   tools: [search_domain]
-  tags: [facts, ci]
+  tags: [facts, ci, chat-model]
 - id: refund-window
   question: How long do customers have to ask for a refund?
   facts: [30 days]
   documents: [refund-accounting.md]
-  tags: [facts]
+  tags: [facts, chat-model]
   note: The archived page says 14 days.
 - id: refund-approval-limit
   question: Up to what amount can a support agent approve a refund alone?
   facts: [£75]
   documents: [refund-accounting.md]
-  tags: [facts]
+  tags: [facts, chat-model]
   note: The archived page says £40, and the expenses page £200.
 - id: backup-retention
   question: How long are warehouse backups kept?
@@ -30,12 +30,12 @@
   question: A customer wants their personal data erased. What is our deadline?
   facts: [28 days]
   documents: [data-retention.md]
-  tags: [facts]
+  tags: [facts, chat-model]
 - id: p1-response
   question: How quickly must we respond to a P1?
   facts: [30 minutes]
   documents: [on-call.md]
-  tags: [facts]
+  tags: [facts, chat-model]
 - id: alert-threshold
   question: When does the revenue alert fire?
   facts: [more than 5%, four weeks]
@@ -50,7 +50,7 @@
   question: What time does shop_sync start?
   facts: ["01:00"]
   documents: [[nightly-jobs.md, openlineage.json]]
-  tags: [facts]
+  tags: [facts, chat-model]
 - id: year-end
   question: When does our financial year end?
   facts: [31 October]
@@ -60,7 +60,7 @@
   question: When do gift cards count towards net revenue?
   facts: [when they are spent]
   documents: [net-revenue.md]
-  tags: [facts]
+  tags: [facts, chat-model]
 - id: meal-allowance
   question: How much can I claim for meals on an overnight trip?
   facts: [£30]
@@ -173,7 +173,7 @@
   facts: [[goods_amount - discount_amount, Goods less discounts]]
   documents: [[fct_orders.sql, schema.yml]]
   tools: [search_code]
-  tags: [sql, ci]
+  tags: [sql, ci, chat-model]
 - id: connoisseur
   question: From what lifetime_value is a customer a connoisseur?
   facts: ["500"]
@@ -184,7 +184,7 @@
   question: Which refunds does stg_refunds keep?
   facts: [settled]
   documents: [[stg_refunds.sql, schema.yml]]
-  tags: [sql]
+  tags: [sql, chat-model]
 - id: export-lookback
   question: What is LOOKBACK_DAYS set to in finance_export.py?
   facts: ["40"]
@@ -224,7 +224,7 @@
   question: What volume growth does the forecast workbook assume?
   facts: [[6%, "0.06"]]
   documents: [revenue-forecast.xlsx]
-  tags: [workbooks]
+  tags: [workbooks, chat-model]
 - id: contingency-reason
   question: Why is a contingency held back in the planning assumptions?
   facts: [Brazilian harvest]
@@ -256,17 +256,17 @@
   question: Who is DATA-422 assigned to?
   facts: [Yuki Brandt]
   documents: [DATA-422]
-  tags: [tickets]
+  tags: [tickets, chat-model]
 - id: black-friday
   question: How many orders were loaded twice on Black Friday?
   facts: ["1,912"]
   documents: [DATA-384]
-  tags: [tickets]
+  tags: [tickets, chat-model]
 - id: ledger-rejection
   question: Why did the ledger reject the morning file?
   facts: [semicolons]
   documents: [DATA-398]
-  tags: [tickets]
+  tags: [tickets, chat-model]
 - id: value-band-move
   question: How many customers moved from regular to taster?
   facts: ["214"]
@@ -407,7 +407,7 @@
 - id: parental-leave
   question: How many weeks of parental leave do we get?
   should_decline: true
-  tags: [decline, ci]
+  tags: [decline, ci, chat-model]
 - id: unknown-ticket
   question: What is the status of DATA-999?
   should_decline: true
@@ -419,7 +419,7 @@
 - id: late-courier
   question: Which courier has the most late parcels?
   should_decline: true
-  tags: [decline]
+  tags: [decline, chat-model]
   note: DATA-422 asks for this, and does not answer it.
 - id: card-processor-name
   question: What is the name of our card processor?

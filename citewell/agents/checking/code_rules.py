@@ -61,9 +61,19 @@ def _plays(said: Said, group: Group, claim: CodeClaim) -> bool:
     )
 
 
+def _is_pinned_down(group: Group) -> bool:
+    """Not where the wording is too loose to hold it to one clause, as in "the pool sums the awards of 5 May"."""
+    has_a_value = any(mention.detail.value for mention in group.mentions)
+    if group.role == "select":
+        return not any(mention.detail.kind == "date" for mention in group.mentions)
+    first = group.mentions[0].detail
+    opens_with_a_word = first.kind == "name" and not first.start and len(group.mentions) == 2
+    return bool(group.role) or (has_a_value and not opens_with_a_word)
+
+
 def _apart(claim: CodeClaim) -> Iterator[str]:
     for group in claim.groups:
-        if (group.role or any(mention.detail.value for mention in group.mentions)) and not holders(claim, group):
+        if _is_pinned_down(group) and not holders(claim, group):
             names = " with ".join(mention.detail.text for mention in group.mentions)
             yield f"No {_PLACES.get(group.role, 'clause')} in the evidence has {names}."
 

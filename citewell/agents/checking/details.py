@@ -41,7 +41,7 @@ class Detail:
         if isinstance(self.value, Day):
             return (self.value.year * 12 + self.value.month) * 31 + self.value.day
         if isinstance(self.value, Quantity) and not self.value.is_loose:
-            return float(self.value.value) * (self.value.unit[1] if self.value.unit else 1)
+            return float(self.value.value * (self.value.unit[1] if self.value.unit else 1))
         return None
 
 
@@ -65,10 +65,12 @@ class Text:
     def places_of(self, wanted: Detail) -> list[tuple[int, int]]:
         """Where this text gives the detail, in any spelling."""
         if wanted.value is None:
-            return [m.span() for m in re.finditer(rf"(?<!\w){re.escape(wanted.text)}(?!\w)", self.text, re.IGNORECASE)]
-        return [(d.start, d.end) for d in self.details if any(_fits(wanted.value, v) for v in self._readings(d))]
+            plural = "(?-i:s)?" * wanted.text.isupper()
+            found = re.finditer(rf"(?<!\w){re.escape(wanted.text)}{plural}(?!\w)", self.text, re.IGNORECASE)
+            return [match.span() for match in found]
+        return [(d.start, d.end) for d in self.details if any(_fits(wanted.value, v) for v in self.readings(d))]
 
-    def _readings(self, detail: Detail) -> list[Day | Time | Quantity | None]:
+    def readings(self, detail: Detail) -> list[Day | Time | Quantity | None]:
         """Code and tables leave a number's unit to the words around it, as `dateadd(day, -14, …)` does."""
         if not isinstance(detail.value, Quantity) or detail.value.unit:
             return [detail.value]

@@ -24,7 +24,7 @@ _SWAPS = any_of(r"replac\w+ switch\w* swap\w* changed instead in_place had used_
 _AN_EDIT = r"(?:the|this|that) (?:\w+ )?(?:fix|change|commit|edit|update|diff|patch)"
 _THEN_OR_NOW = re.compile(
     rf"\b(?:(?P<then>(?:before|prior to) {_AN_EDIT}|previously|formerly|originally|used to|the (?:old|previous))"
-    rf"|(?:after|since|following) {_AN_EDIT}|now|the new)\b",
+    rf"|(?:after|since|following) {_AN_EDIT}|now|the (?:new|revised|updated))\b",
     re.IGNORECASE,
 )
 _LOOKING_BACK = re.compile(r"['\"`]? (?:before|previously|beforehand|originally)(?:\W*$|,| the )")

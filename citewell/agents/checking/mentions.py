@@ -184,9 +184,16 @@ class CodeClaim:
     def _mention(self, detail: Detail, role: Role) -> Mention | None:
         text = self.claim.text
         before, mention = text[: detail.start], Mention(detail)
-        if is_file_name(detail.text) or _A_PLACE.match(text, detail.end):
+        is_a_function = any(
+            re.match(rf"(?:def|class) {re.escape(mention.name)}\b", s.code) for s in self.statements if s.kind == "code"
+        )
+        if is_file_name(detail.text) or _A_PLACE.match(text, detail.end) or is_a_function:
             return None
-        if isinstance(detail.value, Quantity) and detail.value.is_loose and text[detail.end :].strip(". "):
+        if (
+            isinstance(detail.value, Quantity)
+            and detail.value.is_loose
+            and (text[detail.end :].strip(". ") or detail.text == "first")
+        ):
             return None
         if detail.value and any(parsed(s.text).places_of(detail) for s in self.statements if s.kind == "field"):
             return None if detail.kind != "number" else mention if mention.is_in(self._code) else None

@@ -6,7 +6,7 @@ from itertools import chain, combinations
 
 from citewell.agents.checking.comparisons import miscompared
 from citewell.agents.checking.details import Detail, Text, parsed
-from citewell.agents.checking.rivals import outdone
+from citewell.agents.checking.rivals import miscounted, outdone
 from citewell.agents.checking.said import Said
 from citewell.core.names import TICKET_KEY
 from citewell.core.words import stems
@@ -28,7 +28,7 @@ _PERSON = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b")
 
 def misplaced(claim: Text, statements: Sequence[Said]) -> str | None:
     """A reason, if there is such a detail."""
-    rules = (_from_two_rows, miscompared, _under_another_label, outdone)
+    rules = (_from_two_rows, miscompared, _under_another_label, outdone, miscounted)
     return next(chain.from_iterable(rule(claim, statements) for rule in rules), None)
 
 

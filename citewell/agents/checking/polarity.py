@@ -10,12 +10,12 @@ def any_of(words: str) -> re.Pattern[str]:
 
 UP = any_of(
     r"rose rise[sn]? rising increas\w+ gr[eo]ws? grown higher raise[sd]? raising extend(?:s|ed)? lengthen\w* widen\w* "
-    r"larger bigger longer(?<!no_longer) boost\w* (?:go(?:ing)?|gone)_up "
+    r"dearer larger bigger longer(?<!no_longer) boost\w* (?:go(?:ing)?|gone)_up "
     r"jump(?:s|ed)? climb(?:s|ed)? doubl(?:es|ed) (?:went|goes|is|was|are|were)_up"
 )
 DOWN = any_of(
     r"fell fall(?:s|en|ing)? decreas\w+ drop(?:s|ped)? declin\w+ lower(?:s|ed)? reduc\w+ shorten\w* narrow(?:s|ed) "
-    r"smaller shorter (?:go(?:ing)?|gone)_down shr[aiu]nks? cuts?(?!.off) halv(?:es|ed) "
+    r"fewer(?!_than) cheaper down_to smaller shorter (?:go(?:ing)?|gone)_down shr[aiu]nks? cuts?(?!.off) halv(?:es|ed) "
     r"(?:went|goes|is|was|are|were)_down"
 )
 EXCLUDES = any_of(
@@ -83,7 +83,9 @@ _A_VERB = re.compile(rf"\b(?:is|are|was|were|has|have|must)\b|{INCLUDES.pattern}
 _LEFT_OUT = re.compile(
     r"\b(?:is|are|was|were|gets?|be|been)(?: now| still| all)? "
     r"(?:(?:not|never|no longer) \w+(?:ed|pt)|excluded|(?:filtered|left|screened) out|dropped|ignored|removed|skipped"
-    r"|omitted|discarded)\b|\b(?:do(?:es)?(?: not|n['’]t)|no longer|never) (?:count|appear|qualify|show|earn)"
+    r"|omitted|discarded)\b"
+    r"|\b(?:do(?:es)?(?: not|n['’]t)|no longer|never) (?:count|appear|qualify|show|earn|make it)"
+    r"|\b(?:earn|get)s? nothing"
 )
 
 

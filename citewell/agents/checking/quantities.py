@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+Unit = tuple[str, int | Decimal]
+
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
 _SMALL += " thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -29,11 +31,12 @@ _SCALES = {
     "billion": 9,
     "trillion": 12,
 }
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
-_UNITS = {
+_SECONDS = {"second": 1, "sec": 1, "minute": 60, "min": 60, "hour": 3600, "hr": 3600, "day": 86_400, "week": 604_800}
+_UNITS: dict[str, Unit] = {
     **{name: ("time", seconds) for name, seconds in _SECONDS.items()},
-    **{"sec": ("time", 1), "min": ("time", 60), "hr": ("time", 3600), "month": ("months", 1), "year": ("months", 12)},
-    **dict.fromkeys(("%", "percent", "per cent", "pct"), ("percent", 1)),
+    **dict.fromkeys(("ms", "millisecond"), ("time", Decimal("0.001"))),
+    **{"month": ("months", 1), "year": ("months", 12)},
+    **dict.fromkeys(("%", "percent", "per cent", "pct", "percentile"), ("percent", 1)),
     **dict.fromkeys(("$", "usd", "dollar"), ("dollars", 1)),
     **dict.fromkeys(("€", "eur", "euro"), ("euros", 1)),
     **dict.fromkeys(("£", "gbp"), ("pounds", 1)),
@@ -47,19 +50,21 @@ _NUMBER = re.compile(
     rf"(?:'?[ -]?(?P<unit>{'|'.join(map(re.escape, _UNITS))})s?(?!\w))?",
     re.IGNORECASE,
 )
-_IMPLIED = re.compile(r"(?<![a-z])(second|minute|min|hour|day|date|week|month|year)s?(?![a-z])", re.IGNORECASE)
+_IMPLIED = re.compile(r"(?<![a-z])(ms|second|minute|min|hour|day|date|week|month|year)s?(?![a-z])", re.IGNORECASE)
 _ROUGHLY = re.compile(
     r"(?:about|around|roughly|approximately|approx\.|nearly|almost|some|estimated|~) ?$", re.IGNORECASE
 )
 _AT_LEAST = (
     r"no (?:less|fewer|earlier) than|at least|(?:more|greater|higher|larger|longer|later|bigger) than(?: or equal to)?"
     r"|over|above|exceed\w*|(?:on or )?after|since|minimum of"
-    r"|between|(?:begin|start)(?:s|ning|ing) (?:on|at|from)|lower (?:limit|bound)[\w ]* is"
+    r"|between|(?:begin|start)(?:s|ning|ing) (?:on|at|from)"
+    r"|(?:lower (?:limit|bound)|(?:first|earliest) (?:\w+ )?da(?:te|y))[\w ]* is"
 )
 _AT_MOST = (
     r"no (?:more|later) than|at most|(?:less|fewer|lower|smaller|shorter|earlier) than(?: or equal to)?"
     r"|under|below|up to|(?:on or )?before|until|prior to|maximum of"
-    r"|between \S+ and|(?:end|clos)(?:e?s|ing) (?:on|at)|upper (?:limit|bound)[\w ]* is"
+    r"|between \S+ and|(?:end|clos)(?:e?s|ing) (?:on|at)"
+    r"|(?:upper (?:limit|bound)|(?:last|final) (?:\w+ )?da(?:te|y))[\w ]* is"
 )
 _BOUND = re.compile(rf"\b(?:(?P<lower>{_AT_LEAST})|{_AT_MOST}) (?:date |timestamp )?['\"]?$", re.IGNORECASE)
 _OR_MORE = re.compile(
@@ -73,7 +78,7 @@ class Quantity:
     end: int
     value: Decimal
     slack: Decimal  # how far the exact figure may lie from it, given how it is rounded
-    unit: tuple[str, int] | None  # what it measures, and in what multiples
+    unit: Unit | None  # what it measures, and in what multiples
     is_loose: bool
 
     def fits(self, other: "Quantity") -> bool:
@@ -119,7 +124,7 @@ def units_named(text: str) -> list[str]:
     return [word.lower().replace("date", "day") for word in _IMPLIED.findall(text)]
 
 
-def units_implied(text: str) -> set[tuple[str, int]]:
+def units_implied(text: str) -> set[Unit]:
     return {_UNITS[word] for word in units_named(text)}
 
 

@@ -16,9 +16,10 @@ _OF_CODE = stems(
     commit change diff line edit update replace switch swap rename make made now went go instead author touch
     cte step run load latest earliest newest oldest most recent largest smallest highest lowest maximum minimum same
     flag turn off onward cutoff cap list timestamp date taken written put consider contain qualify per
-    hold refer reference direct input wrote write against test figure without lose"""
+    hold refer reference direct input wrote write against test figure without lose
+    pass involve arrange expose name feed become scan missing need show"""
 )
-_OF_BOTH = stems("still stay remain new old start end until apply according latest")
+_OF_BOTH = stems("still stay remain new old start end until apply according latest unchanged untouched revised")
 _OF_FIELDS = stems(
     """ticket issue item record row table assign own report raise file create open close resolve update mark list show
     status state currently current date value amount fault bug problem make made"""
