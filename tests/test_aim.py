@@ -1,7 +1,10 @@
 import pytest
 
 from citewell.agents.checking.aim import Aim
+from citewell.agents.roles import Brief, Draft, Part
+from citewell.core.answer import Citation
 from citewell.core.evidence import Evidence
+from tests.support.values import passage
 
 SALES = "| Region | Q1 actual | Q2 actual | Owner |\n|---|---|---|---|\n| EU | 10 | 12 | Ines |\n| US | 20 | 22 | |"
 MONTHS = "| Month | Orders |\n|---|---|\n| Jan | 410 |\n| Feb | 380 |"
@@ -9,9 +12,9 @@ DAYS = "Revenue was $100 on 3 May 2026. Revenue was $120 on 4 May 2026."
 
 
 def missed(question, text, quote=None, title="Notes"):
-    passage = Evidence(id="e", source="s", document_id="d", uri="file:///d", title=title, locator="", text=text)
+    page = Evidence(id="e", source="s", document_id="d", uri="file:///d", title=title, locator="", text=text)
     start = text.index(quote or text)
-    return Aim(question).missed_by(passage, start, start + len(quote or text))
+    return Aim(question).missed_by(page, start, start + len(quote or text))
 
 
 @pytest.mark.parametrize(
@@ -69,3 +72,21 @@ def test_a_heading_dates_what_stands_beneath_it():
     question = "What did we decide on 3 March?"
     assert missed(question, "We keep the old table.", title="Data sync 2026-03-10")
     assert not missed(question, "We drop the table on 1 April.", title="Data sync 2026-03-03")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("question", "is_kept"),
+    [
+        ("What was revenue on 4 May 2026?", True),
+        ("What was revenue on 3 May 2026?", False),
+        ("Who is on call this week?", False),
+    ],
+)
+async def test_the_reviewer_removes_a_true_quote_that_is_no_answer(citewell, question, is_kept):
+    page, part, quote = passage(DAYS), Part(question), "Revenue was $120 on 4 May 2026."
+    draft = Draft(part, quote, (Citation(evidence_id=page.id, quote=quote),))
+    brief = Brief(question, parts=[part], evidence={page.id: page})
+    review = await citewell._workspace.agents.reviewer.review(brief, [draft], None)
+    assert (bool(review.findings), [gap.part for gap in review.gaps]) == (is_kept, [] if is_kept else [part])
+    assert all("does not answer" in claim.reason for claim in review.removed)

@@ -296,3 +296,12 @@ def test_the_side_that_a_model_left_out_is_added(home, write, endpoint):
         answer = citewell.ask(QUESTION)
     assert (answer.status, said(answer)) == ("conflicting", f"{text}\nIn churned_customers.sql:\n{LINE}")
     assert {side.value for side in answer.conflicts[0].sides} == {"30 days", "45 days"}
+
+
+def test_without_the_entailment_model_the_answer_stands_and_says_what_was_left_undone(home, write, tmp_path):
+    (home / "citewell.toml").write_text(f"[answer]\nentailment_model = '{tmp_path}'")
+    board = {"board.md": "Revenue in Q3 2025 was $1.2M.", "report.md": "Q3 2025 revenue came to $1,450,000."}
+    with Citewell(home) as citewell:
+        citewell.ingest(write(board))
+        answer = citewell.ask("What was revenue in Q3 2025?")
+    assert answer.status == "partial" and answer.claims and "could not be compared" in answer.gaps[0]

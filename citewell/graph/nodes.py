@@ -10,7 +10,7 @@ from citewell.agents.addresses import address_drafts
 from citewell.agents.inert import without_addresses
 from citewell.agents.roles import Brief, Call, Gap
 from citewell.agents.screening import screened, without_instructions
-from citewell.core.errors import one_line
+from citewell.core.errors import ModelError, one_line
 from citewell.core.evidence import SourceOutcome
 from citewell.core.sources import Fetched
 from citewell.graph.calls import guarded
@@ -89,7 +89,11 @@ def after_review(state: State, runtime: Runtime[Context]) -> Literal["planner", 
 
 async def compare(state: State, runtime: Runtime[Context]) -> State:
     comparer = runtime.context.agents.comparer
-    disputes = await comparer.compare(_brief(state)) if comparer else ()
+    try:
+        disputes = await comparer.compare(_brief(state)) if comparer else ()
+    except ModelError as error:  # the claims hold all the same
+        runtime.context.ledger.problems.append(f"Sources may disagree, but could not be compared: {error}")
+        disputes = ()
     sides = [side.finding for dispute in disputes for side in dispute.sides]
     return {"disputes": disputes, "findings": [finding for finding in sides if finding not in state["findings"]]}
 

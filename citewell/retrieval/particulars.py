@@ -22,7 +22,7 @@ def days_of(text: str) -> list[Spellings]:
 def names_of(text: str) -> list[Spellings]:
     rest = blanked(text, [(day.start, day.end) for day in days_in(text)])
     names = dict.fromkeys(" ".join(words(name)) for name in _NAMED.findall(rest) if content_words(name))
-    return [(name,) for name in names if name not in WEEKDAYS][:_MOST]
+    return [(name,) for name in list(names)[:_MOST] if name not in WEEKDAYS]
 
 
 def _spellings(day: Day) -> Spellings:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
@@ -121,8 +122,8 @@ def _spelt(line: str, value: Value) -> str:
     unit = value.meaning.ends[0].unit if isinstance(value.meaning, Amount) else None
     if not unit or value.kind != "duration" or not re.fullmatch(r"[\d_.]+", written):
         return written
-    names = {1: "second", 60: "minute", 3600: "hour", 86_400: "day", 604_800: "week"}
-    name = names[unit[1]] if unit[0] == "time" else "year" if unit[1] == 12 else "month"
+    names: dict[int | Decimal, str] = {1: "second", 60: "minute", 3600: "hour", 86_400: "day", 604_800: "week"}
+    name = names.get(unit[1], "millisecond") if unit[0] == "time" else "year" if unit[1] == 12 else "month"
     return f"{written} {name}{'s' * (written != '1')}"
 
 
