@@ -77,7 +77,7 @@ def test_the_terminal_shows_numbered_citations_and_documents_as_plain_text(cli, 
     folder = write({"a.md": "# [red]Refunds\n\nRefunds take [bold]five[/bold] working days \x1b[2J:smile:."})
     cli("ingest", folder)
     ran = cli("ask", QUESTION)
-    assert "• Refunds take [bold]five[/bold] working days \ufffd[2J:smile:. [1]" in ran.out
+    assert "• Refunds take [bold]five[/bold] working days :smile:. [1]" in ran.out
     assert f"{(folder / 'a.md').as_uri()}#L3" in ran.out and ran.err == ""
     assert "\x1b" not in cli("search", "refunds").out + cli("get", "a.md").out
 

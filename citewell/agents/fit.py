@@ -132,7 +132,7 @@ class Ask:
             total -= 4
         if _OPEN_QUESTION.match(self.text) and self._negates_the_question(text):
             total -= 3
-        return total + self._source_bias(evidence, text) + self.gives_cause(text) - self.staleness(evidence)
+        return total + self.source_bias(evidence, text) + self.gives_cause(text) - self.staleness(evidence)
 
     def _negates_the_question(self, text: str) -> bool:
         """As "a chat that is not the most recent" does, for "how do I open the most recent chat?"."""
@@ -140,7 +140,7 @@ class Ask:
             stems(words) - {"one"} <= stems(self.text) and stems(words) for words in _NEGATED.findall(text)
         )
 
-    def _source_bias(self, evidence: Evidence, text: str) -> float:
+    def source_bias(self, evidence: Evidence, text: str) -> float:
         """A record or definition answers a question that names it. Else manuals beat changelogs, code and tests."""
         if evidence.language in (*PROSE_LANGUAGES, "yaml"):
             if evidence.document_id.casefold() in map(str.casefold, self.literals):

@@ -22,7 +22,8 @@ _STATEMENTS_SCORED = 40
 _MOST_CLAIMS = 3
 _WORDS_A_PART = 100
 # In the reranker's log-odds.
-_ANSWERS = 2.5
+_ANSWERS = 4.0
+_ANSWERS_BY_NAME = 2.5  # if the question names something exactly, which the passage then has
 _BEHIND_THE_BEST = 1.5
 # Questions, captions, and lead-ins whose list is out of reach.
 _POINTS_ELSEWHERE = re.compile(r"[?:]$|^(?:Table|Figure) \d+[.:][^.]*$|\b(?:the following|as follows)\b[^.:\n]*\.$")
@@ -123,9 +124,9 @@ def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
 def _best(excerpts: Sequence[_Excerpt], ask: Ask, most: int) -> list[_Excerpt]:
     chosen: list[_Excerpt] = []
     said: set[str] = set()
-    words = 0
+    words, bar = 0, _ANSWERS_BY_NAME if ask.literals else _ANSWERS
     for excerpt in excerpts:
-        if excerpt.score < max(_ANSWERS, excerpts[0].score - _BEHIND_THE_BEST) or len(chosen) == most:
+        if excerpt.score < max(bar, excerpts[0].score - _BEHIND_THE_BEST) or len(chosen) == most:
             break
         text = excerpt.text
         overlaps = any(

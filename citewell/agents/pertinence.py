@@ -32,4 +32,5 @@ def objections(brief: Brief, part: Part, claims: Sequence[Checked], reranker: Re
 def _fit(brief: Brief, ask: Ask, claim: Checked, reranker: Reranker) -> float:
     passage, text = claim.spans[0][0], claim.draft.text
     own, whole = reranker.relevance(ask.text, [as_scored(passage, text), passage.in_context])
-    return ask.score(ask.weights(list(brief.evidence.values())), passage, text, own, whole)
+    score = ask.score(ask.weights(list(brief.evidence.values())), passage, text, own, whole)
+    return score - min(0, ask.source_bias(passage, text))  # a writer prefers manuals to code, but code answers too

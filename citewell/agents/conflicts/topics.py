@@ -106,6 +106,9 @@ class Topic:
         may_be_duration = isinstance(meaning, Amount) and meaning.takes_any_unit and "duration" in self._kinds
         if not (fact.value.kind in self._kinds or may_be_duration):
             return False
+        counted = words_of(" ".join(meaning.counted)) if isinstance(meaning, Amount) else set()
+        if self._kinds is _ANY and fact.value.kind == "amount" and counted and not counted & self.words:
+            return False  # "2 tables" is no value of the thing that is asked about
         place = f"{fact.passage.document_id} {fact.passage.context} {fact.nearby} {fact.statement.text}"
         if not all(
             refers_to(fact.passage.in_context if fact.is_code else place, name) for name in literals(self.question)
