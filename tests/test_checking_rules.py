@@ -91,6 +91,8 @@ CASES = [
     (TICKET, "MKT-88 is assigned to {}.", "Joren Mal", "Edda Finch"),
     (TICKET, "MKT-88 is blocked by {}.", "PLAT-4", "MKT-6"),
     (TICKET, "MKT-88 is {}.", "blocked", "done"),
+    (TICKET.replace("MKT-88", "LOG-88"), "LOG-88 is assigned to {}.", "Joren Mal", "Edda Finch"),
+    (DIFF, "The column legacy_score was {}.", "dropped", "added"),
     (STORY, "It gets dropped on {}.", "5 October 2026", "7 September 2026"),
     (TWO_TICKETS, "DQ-2 is assigned to {}.", "Bo Chen", "Ana Ruiz"),
 ]

@@ -152,7 +152,7 @@ def lines_of_yaml(text: str) -> list[Said]:
         depth, own = len(line) - len(line.lstrip()), line.strip().removeprefix("- ")
         is_item = line.lstrip().startswith("- ")
         parents = [(at, name) for at, name in parents if at < depth or (at == depth and is_item and name[-1] == ":")]
-        path = "" if own.startswith("#") else "".join(f"{name} " for _, name in parents[-2:])
+        path = "" if own.startswith("#") else "".join(f"{name} " for _, name in parents[-3:])
         found += lines_of_code(path + own)
         if own.endswith(":") or (is_item and ": " in own):
             parents.append((depth, own.rpartition(": ")[2]))

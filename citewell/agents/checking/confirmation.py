@@ -19,9 +19,16 @@ def is_borne_out(claim: CodeClaim) -> bool:
         return True
     if any(group.role == "source" and not all(m.is_table for m in group.mentions) for group in claim.groups):
         return False
-    is_an_edit = tells_of_an_edit(claim)
+    if (is_an_edit := tells_of_an_edit(claim)) and _names_what_was_left_alone(claim):
+        return False
     has_names = any(not mention.detail.value for mention in claim.mentions)
     return has_names and all((group.role or is_an_edit) and holders(claim, group) for group in claim.groups)
+
+
+def _names_what_was_left_alone(claim: CodeClaim) -> bool:
+    """As an item beside the one that was added to a list."""
+    touched = parsed("\n".join(said.text for said in claim.statements if said.kind != "code" or said.role)).words
+    return any(parsed(said.code).words & claim.claim.words - touched for said in claim.statements)
 
 
 def _gives_the_new_value(claim: CodeClaim) -> bool:

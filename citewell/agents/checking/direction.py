@@ -21,6 +21,8 @@ def reversed_by(claim: CodeClaim, focus: Sequence[Said]) -> str | None:
     in_code = [said for group in claim.groups for said in holders(claim, group) if said.kind != "former"]
     focus = focus[:1] if focus and focus[0].kind == "row" else focus  # the next row is about something else
     code = in_code or [said for said in focus if said.code and (said.kind != "former" or looks_back(text))]
+    if not any(said.role == "order" for said in code) and any(way.search(text.text) for way in OPPOSITES_IN_CODE[0]):
+        code = [said for said in claim.clauses if said.role == "order" and said.kind != "former"] or code
     fields = [said for said in claim.statements if any(parsed(said.text).places_of(d) for d in text.details if d.value)]
     rules = (
         _opposite(

@@ -203,7 +203,8 @@ def _against_the_figures(claim: CodeClaim) -> Iterator[str]:
             if len(old := _values(before, kind)) == 1 and (new := _values(after, kind)) and old[0] != new[0]
         ]
         own = [move for move in moves if any(side.places_of(d) for d in named for side in move[:2])]
-        if not named and any(statement.code for statement in claim.statements):
+        is_of_a_line = REMOVES.search(text.text) and OF_THE_CODE.search(text.text)  # "the column was dropped"
+        if not named and not is_of_a_line and any(statement.code for statement in claim.statements):
             best = max((len(move[2] & text.words) for move in moves), default=0)
             own = [move for move in moves if len(move[2] & text.words) == best]
         if own and all(direction != said for *_, direction in own):

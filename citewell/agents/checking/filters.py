@@ -96,7 +96,8 @@ def _of_a_test(claim: CodeClaim) -> Iterator[str]:
 
 def _of_no_test_for_null(claim: CodeClaim) -> Iterator[str]:
     for group in (group for group in claim.groups if group.role == "filter" and len(group.mentions) == 1):
-        column = group.mentions[0]
+        if _HAS_NONE.fullmatch((column := group.mentions[0]).detail.text):  # a status called 'empty'
+            continue
         tests = (said.code for said in holders(claim, group))
         if (
             not column.detail.value

@@ -45,7 +45,9 @@ _KEYWORDS = tokens_of(
 )
 _NO_VALUES = tokens_of("second minute hour day week month quarter year row")
 _PASSIVE = re.compile(r"`?(?: column)? (?:is|are|was|were|has to|must|in the)\b")
-_NEXT_GROUP = re.compile(r"[;,](?! (?:de|a)scending)|\b(?:and(?! calls)|or|but|while|then|so)\b")
+_NEXT_GROUP = re.compile(
+    r"[;,](?! (?:de|a)scending)|\b(?:and(?! calls)|or|but|while|then|so|less|minus|for(?= \w+ed\b))\b"
+)
 _TABLE = re.compile(r"(?:^|\b(?:from|join) )([\w.\"]+)", re.IGNORECASE)
 _ALIAS = re.compile(r"\bas \"?(\w+)\"?$", re.IGNORECASE)
 

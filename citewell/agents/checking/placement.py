@@ -70,11 +70,15 @@ def _under_another_label(claim: Text, statements: Sequence[Said]) -> Iterator[st
             continue
         cue = _cue(claim, detail)
         best = max(len(cue & label) for label in holders)
-        spent = [label for label, value in slots if value.words and value.words <= claim.words and not value.details]
+        spent = [label for label, value in slots if value.words and value.words <= claim.words and _is_text(value)]
         for label, value in slots:
             is_named_too = detail.kind == "literal" and claim.text.count(value.text)
             if _is_a_rival(value, detail) and not is_named_too and len(cue & label) > best and label not in spent:
                 yield f"The evidence gives {value.text[:80]} there, not {detail.text}."
+
+
+def _is_text(value: Text) -> bool:
+    return all(detail.kind == "name" for detail in value.details)
 
 
 def _is_a_rival(value: Text, detail: Detail) -> bool:
@@ -128,7 +132,8 @@ def _cue(claim: Text, detail: Detail) -> set[str]:
     )
     end = min([len(claim.text), *(begin for begin, _ in ends if begin >= detail.end)])
     is_last = not any(detail.end <= d.start < end for d in others)
-    return _labels(f"{claim.text[start : detail.start]} {claim.text[detail.end : end] * is_last}")
+    around = f"{claim.text[start : detail.start]} {claim.text[detail.end : end] * is_last}"
+    return _labels(TICKET_KEY.sub("", around))
 
 
 def _labels(text: str) -> set[str]:

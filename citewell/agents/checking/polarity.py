@@ -9,7 +9,8 @@ def any_of(words: str) -> re.Pattern[str]:
 
 
 UP = any_of(
-    r"rose rise[sn]? rising increas\w+ gr[eo]ws? grown higher raise[sd]? raising extend(?:s|ed)? lengthen\w* widen\w* "
+    r"rose rise[sn]? rising increas\w+ gr[eo]ws? grown higher raising extend(?:s|ed)? lengthen\w* widen\w* "
+    r"(?<!ticket_was_)(?<!issue_was_)(?<!\d_was_)raise[sd]? "
     r"dearer larger bigger longer(?<!no_longer) boost\w* (?:go(?:ing)?|gone)_up "
     r"jump(?:s|ed)? climb(?:s|ed)? doubl(?:es|ed) (?:went|goes|is|was|are|were)_up"
 )
