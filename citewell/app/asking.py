@@ -4,7 +4,6 @@ import asyncio
 import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -41,10 +40,8 @@ async def ask(
     on_progress("Loading models")
     await asyncio.to_thread(workspace.warm_up, principal)
 
-    from citewell.agents.conflicts.comparer import LocalComparer
     from citewell.graph.research import research
 
-    agents = replace(agents, comparer=LocalComparer(workspace.verifier.entailer))
     sources = [*workspace.built_in_sources(principal, now), *sources]
     in_full = workspace.aid.glossed(principal, with_dates(question, now.date()))
     answer = await research(in_full, turns, agents, sources, workspace.settings.answer, on_progress)

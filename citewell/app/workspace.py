@@ -97,6 +97,7 @@ class Workspace:
 
     @cached_property
     def agents(self) -> "Agents":
+        from citewell.agents.conflicts.comparer import LocalComparer
         from citewell.agents.investigators import Investigators
         from citewell.agents.local_planner import LocalPlanner
         from citewell.agents.local_reviewer import LocalReviewer
@@ -117,7 +118,7 @@ class Workspace:
                 ModelReviewer(self.chat, reviewer, prompt_tokens),
             )
         investigators = Investigators(agents, reviewer, self.reranker)
-        return Agents(investigators, investigators, investigators)
+        return Agents(investigators, investigators, investigators, LocalComparer(self.verifier.entailer))
 
     def now(self, given: datetime | None = None, time_zone: str | None = None) -> datetime:
         name = self.settings.answer.time_zone if time_zone is None and not (given and given.tzinfo) else time_zone

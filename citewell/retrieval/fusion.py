@@ -35,11 +35,11 @@ def fuse(
     else:
         keywords, vectors = ({passage.body: passage.score for passage in leg} for leg in (by_keyword, by_vector))
         own = _mixed(_bm25_scaled(keywords), _cosines_scaled(vectors), share)
-    of_documents = (
-        {body: scores[passage.document] for body, passage in passages.items() if passage.document in scores}
-        for scores in (signs.keywords, signs.nearness)
-    )
-    around = _mixed(_bm25_scaled(next(of_documents)), _cosines_scaled(next(of_documents)), share)
+
+    def by_body(scores: Mapping[int, float]) -> dict[int, float]:
+        return {body: scores[passage.document] for body, passage in passages.items() if passage.document in scores}
+
+    around = _mixed(_bm25_scaled(by_body(signs.keywords)), _cosines_scaled(by_body(signs.nearness)), share)
     weight = settings.document_weight
 
     def scored(passage: Passage) -> Passage:

@@ -8,13 +8,12 @@ from citewell.agents.checking.details import Detail, Text, parsed
 from citewell.agents.checking.mentions import CodeClaim, Group, Mention
 from citewell.agents.checking.polarity import ADDS, DOWN, NEGATION, REMOVES, UP, any_of
 from citewell.agents.checking.quantities import bound_at, units_named
-from citewell.agents.checking.said import Kind, Said
+from citewell.agents.checking.said import ON_ROWS, Kind, Said
 
 OF_THE_CODE = any_of(
     r"filters? conditions? clause line check columns? field join reference use comparison select exclusion"
 )
 A_FILTER_THAT = re.compile(r"\b(?:filter|condition) (?:that |which |now |to )?$")
-_ON_ROWS = ("filter", "condition", "join")
 _THEN = r" (?:the |an? )?['\"`]?$"
 _REPLACED = re.compile(rf"\b(?:instead of|rather than|replac(?:es|ed|ing)|in place of|swap\w*|had|used to have){_THEN}")
 _FROM, _TO = (re.compile(rf"\b(?:{words}){_THEN}") for words in ("from", "to|with|by|for"))
@@ -48,7 +47,7 @@ def is_of_the_past(claim: Text, position: int) -> bool | None:
 def tells_of_an_edit(claim: CodeClaim) -> bool:
     """Of a diff, and in a way that `mistold` holds it to."""
     swaps = _replacements(claim.claim, [mention.detail for mention in claim.mentions])
-    return any(said.before or said.after for said in claim.statements) and bool(edit_verb(claim.claim, 0) or any(swaps))
+    return bool(claim.edits and (edit_verb(claim.claim, 0) or any(swaps)))
 
 
 def is_of_the_present(claim: Text) -> bool:
@@ -97,9 +96,9 @@ def _replacements(claim: Text, details: Sequence[Detail]) -> Iterator[tuple[Deta
 
 def _swapped_in_time(claim: CodeClaim) -> Iterator[str]:
     text, pairs = claim.claim, _transitions(claim.statements)
-    gone, come = ([_with_unit(s.before if i == 0 else s.after, s.code) for s in claim.statements] for i in (0, 1))
-    gone, come = gone + [pair[0].text for pair in pairs], come + [pair[1].text for pair in pairs]
-    is_diff = any(said.code and (said.before or said.after) for said in claim.statements)
+    gone = [_with_unit(said.before, said.code) for said in claim.edits] + [pair[0].text for pair in pairs]
+    come = [_with_unit(said.after, said.code) for said in claim.edits] + [pair[1].text for pair in pairs]
+    is_diff = bool(claim.edits)
     details = [mention.detail for mention in claim.mentions] if is_diff else text.details
 
     def sides(detail: Detail) -> tuple[bool, bool]:
@@ -153,8 +152,7 @@ def _is_a_range(claim: CodeClaim, one: Detail, other: Detail) -> bool:
 
 
 def _added_for_removed(claim: CodeClaim) -> Iterator[str]:
-    edits = [said for said in claim.statements if said.code and (said.before or said.after)]
-    if not edits:
+    if not (edits := claim.edits):
         return
     told = {detail for pair in _replacements(claim.claim, [m.detail for m in claim.mentions]) for detail in pair}
     checked: dict[int, bool] = {}
@@ -164,7 +162,7 @@ def _added_for_removed(claim: CodeClaim) -> Iterator[str]:
             continue
         kind, word = verb
         # A filter that is added removes rows.
-        is_of_rows = not OF_THE_CODE.search(claim.claim.text) and any(e.role in _ON_ROWS for e in edits)
+        is_of_rows = not OF_THE_CODE.search(claim.claim.text) and any(e.role in ON_ROWS for e in edits)
         if kind == "removed" and (is_of_rows or A_FILTER_THAT.search(claim.claim.text[: word.start()])):
             continue
         own, opposite = (

@@ -10,7 +10,7 @@ from citewell.agents.checking.edits import A_FILTER_THAT, OF_THE_CODE, edit_verb
 from citewell.agents.checking.mentions import CodeClaim
 from citewell.agents.checking.polarity import EXCLUDES, INCLUDES, reversals
 from citewell.agents.checking.quantities import bound_at
-from citewell.agents.checking.said import Said
+from citewell.agents.checking.said import ON_ROWS, Said
 from citewell.core.moments import blanked
 
 _TEST = re.compile(
@@ -20,7 +20,6 @@ _TEST = re.compile(
 )
 _OUTCOME = re.compile(r"\b(?:then|else) ('[^']*'|[\w.]+)", re.IGNORECASE)
 _A_MASK = re.compile(r"(\w+)(?:\.loc)?\[\(?\1[\[.]|\.(?:filter|where|query)\(")  # of a data frame
-_FILTERS = ("filter", "condition", "join")
 _ON_NULL = re.compile(r"null|coalesce|nvl|''|length|len\(", re.IGNORECASE)
 _HAS_A_VALUE = re.compile(r"\ba value\b|\b(?:populated|present|filled in|known)\b|\bis set\b(?! to)", re.IGNORECASE)
 _HAS_NONE = re.compile(r"\b(?:null|missing|empty|blank|lack\w*|with no|without|has no|have no)\b", re.IGNORECASE)
@@ -32,8 +31,7 @@ def on_the_wrong_side(claim: CodeClaim) -> str | None:
 
 def _about_rows(claim: CodeClaim) -> Text:
     """In "removed the filter that keeps…", the first verb is about the code."""
-    is_diff = any(said.before or said.after for said in claim.statements)
-    verb = edit_verb(claim.claim, 0) if is_diff else None
+    verb = edit_verb(claim.claim, 0) if claim.edits else None
     if (
         verb
         and verb[1][0].lower() != "no longer"
@@ -65,7 +63,7 @@ def _of_a_bound(claim: CodeClaim) -> Iterator[str]:
 
 
 def _is_a_filter(said: Said) -> bool:
-    return said.role in _FILTERS or bool(_A_MASK.search(said.code))
+    return said.role in ON_ROWS or bool(_A_MASK.search(said.code))
 
 
 def _is_passed_over(claim: CodeClaim, said: Said) -> bool:
@@ -110,7 +108,7 @@ def _of_no_test_for_null(claim: CodeClaim) -> Iterator[str]:
 def _stances(clauses: Sequence[Said]) -> dict[tuple[str, str], set[bool]]:
     """For each column and value that a filter tests, whether such rows are kept."""
     kept: dict[tuple[str, str], set[bool]] = {}
-    for said in (said for said in clauses if said.role in _FILTERS):
+    for said in (said for said in clauses if said.role in ON_ROWS):
         for column, is_not, not_like, values, negation, flag in _TEST.findall(said.code):
             column, values = (column or flag).lower(), values.lower() or "true"
             is_kept = bool(is_not or not_like or negation) == (values == "false")

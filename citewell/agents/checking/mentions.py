@@ -90,6 +90,11 @@ class CodeClaim:
         return [said for said in code if said.scope.casefold() in steps] or code
 
     @cached_property
+    def edits(self) -> list[Said]:
+        """Empty unless the evidence is a diff."""
+        return [said for said in self.statements if said.before or said.after]
+
+    @cached_property
     def mentions(self) -> list[Mention]:
         return [mention for group in self.groups for mention in group.mentions]
 

@@ -81,6 +81,14 @@ class Quantity:
     unit: Unit | None  # what it measures, and in what multiples
     is_loose: bool
 
+    @property
+    def measures(self) -> str:
+        return self.unit[0] if self.unit else ""
+
+    @property
+    def is_duration(self) -> bool:
+        return self.measures in ("time", "months")
+
     def fits(self, other: "Quantity") -> bool:
         """Whether a claim may say this where its evidence says `other`."""
         value = other.value if self.value < 0 else abs(other.value)  # "fell by 5" where a table has -5

@@ -46,10 +46,10 @@ def miscounted(claim: Text, statements: Sequence[Said]) -> Iterator[str]:
 
 
 def _is_a_duration(value: object) -> bool:
-    return isinstance(value, Quantity) and bool(value.unit and value.unit[0] in ("time", "months"))
+    return isinstance(value, Quantity) and value.is_duration
 
 
 def _is_alike(one: Detail, other: Detail) -> bool:
     if isinstance(one.value, Quantity) and isinstance(other.value, Quantity):
-        return other.size is not None and (one.value.unit or [""])[0] == (other.value.unit or [""])[0]
+        return other.size is not None and one.value.measures == other.value.measures
     return one.kind == other.kind

@@ -8,6 +8,7 @@ from typing import Literal
 Kind = Literal["prose", "field", "row", "code", "added", "removed", "changed", "former"]
 # What a clause of SQL does. A "condition" may be any of a filter, a join's and a case's.
 Role = Literal["", "select", "source", "join", "filter", "case", "condition", "order", "group"]
+ON_ROWS: tuple[Role, ...] = ("filter", "condition", "join")  # those that may decide which rows are kept
 
 _OPERATORS = tuple(
     (re.compile(rf"\s*(?:{operator})\s*", re.IGNORECASE), f" {words} ")

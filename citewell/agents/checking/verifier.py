@@ -62,9 +62,9 @@ class Verifier:
 
     def by_entailment(self, claim: str, statements: Sequence[Said]) -> Judgement:
         statements = concerning(claim, statements)
-        in_prose = is_prose(claim, statements)
         if is_borne_out(CodeClaim(parsed(claim), statements)) and not unexplained_words(parsed(claim), statements):
             return Judgement(verdict="supported", score=_BORNE_OUT, reason="The code does what it says.")
+        in_prose = is_prose(claim, statements)
         premise = premise_for(claim, statements) if in_prose else plain_premise(parsed(claim), statements)
         if not premise:
             return Judgement(verdict="unsupported", score=0, reason="The evidence is about something else.")

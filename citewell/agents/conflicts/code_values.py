@@ -76,6 +76,5 @@ def _numbers(code: str) -> Iterator[Value]:
 
 def _amount(match: re.Match[str], unit: str) -> Iterator[Value]:
     for quantity in quantities_in(f"{match['number'].replace('_', '')} {unit}")[:1]:
-        is_duration = (quantity.unit or ("",))[0] in ("time", "months")
         amount = Amount((replace(quantity, slack=0 * quantity.slack),), takes_any_unit=not unit)
-        yield Value("duration" if is_duration else "amount", *match.span("number"), amount)
+        yield Value("duration" if quantity.is_duration else "amount", *match.span("number"), amount)

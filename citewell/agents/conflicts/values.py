@@ -94,7 +94,7 @@ def agree(one: Value, other: Value) -> bool | None:
 
 def _amounts_agree(one: Amount, other: Amount) -> bool | None:
     mine, theirs = one.ends[-1], other.ends[-1]
-    units = {quantity.unit[0] if quantity.unit else "" for quantity in (mine, theirs)}
+    units = {mine.measures, theirs.measures}
     if units == {"time", "months"}:
         lengths = [_in_seconds(quantity) for quantity in (mine, theirs)]
         return max(lengths) <= min(lengths) * Decimal("1.09")
@@ -120,7 +120,7 @@ def _in_seconds(quantity: Quantity) -> Decimal:
 
 
 def _fits_in_some_unit(number: Decimal, measured: Quantity) -> bool | None:
-    if measured.unit and measured.unit[0] == "percent":
+    if measured.measures == "percent":
         share = measured.value / 100
         return number in (measured.value, share, 1 + share, 1 - share) or (False if number < 100 else None)
     return any(number == measured.value * factor or number * factor == measured.value for factor in _CONVERSIONS)
@@ -147,7 +147,7 @@ def _numbers_and_dates(text: str) -> Iterator[Value]:
         if is_year:
             yield Value("date", start, last.end, frozenset({text[start : last.end]}))
         elif not (last.is_loose or _LABELS.search(text[:start])):
-            is_duration = "day" in counted or (last.unit or ("",))[0] in ("time", "months")
+            is_duration = "day" in counted or last.is_duration
             end = noun.end() if noun and "day" in counted else last.end
             is_floor = bool(counted) and not is_duration and bound_at(text, start, end) > 0
             amount = Amount(tuple(ends), counted, is_floor=is_floor)

@@ -3,8 +3,9 @@
 import re
 from datetime import date
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+from citewell.core.periods import MONTHS
+
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = tuple(
     re.compile(rf"(?:[a-z]{{3,9}}, )?{form}(?![\d/])", re.IGNORECASE)
@@ -24,7 +25,7 @@ def iso_date(written: str) -> str | None:
     if match is None:
         return None
     day, year = int(match["day"]), int(match["year"])
-    month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"].lower()) + 1
+    month = int(match["month"]) if match["month"].isdigit() else MONTHS.index(match["month"].lower()) + 1
     if "either_way" in match.groupdict():
         if day != month and max(day, month) <= 12:
             return None
