@@ -150,6 +150,11 @@ class EnrichmentSettings(Section):
     entities: bool = False
 
 
+class TracingSettings(Section):
+    keep: int = Field(default=1000, ge=0)
+    otlp_endpoint: Url | None = None
+
+
 class Settings(Section):
     model: ChatSettings = ChatSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
@@ -158,6 +163,7 @@ class Settings(Section):
     lineage: LineageSettings = LineageSettings()
     ingest: IngestSettings = IngestSettings()
     enrichment: EnrichmentSettings = EnrichmentSettings()
+    tracing: TracingSettings = TracingSettings()
     sources: dict[Key, SourceSettings] = {}
     databases: dict[Key, DatabaseSettings] = {}
 

@@ -40,9 +40,10 @@ def replying(*texts, log=None):
 
 @pytest.fixture
 def run(citewell):
-    return lambda sources, question=QUESTION, **limits: research(
-        question, [], citewell._workspace.agents, sources, AnswerSettings(**limits)
-    )
+    async def answer(sources, question=QUESTION, **limits):
+        return (await research(question, [], citewell._workspace.agents, sources, AnswerSettings(**limits)))[0]
+
+    return answer
 
 
 async def test_five_sources_that_each_wait_overlap(run):

@@ -30,6 +30,11 @@ def place_of(kind: str) -> int:
     return _ORDER.index(kind) - len(_ORDER) if kind in _ORDER else 1 + (kind == "ruled_out")
 
 
+def role_at(place: int) -> str:
+    """The kind of claim that stands there; nothing for an ordinary one."""
+    return _ORDER[place] if place < 0 else ("", "other_change", "ruled_out")[place]
+
+
 def quoted(part: Part, evidence: Evidence, start: int, end: int, kind: str) -> Draft:
     citation = Citation(evidence_id=evidence.id, quote=evidence.text[start:end])
     words = attributed if kind in ("ticket", "rule", "context") else restate

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Protocol
 
+import pydantic
+
 from citewell.core.answer import Citation, Claim, RemovedClaim, Turn
 from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.models import Ledger
-from citewell.core.report import Report
+from citewell.core.report import Report, Series
 from citewell.core.sources import Step, ToolSpec
 
 
@@ -30,7 +32,8 @@ class Gap:
     is_lead: bool = False  # nothing is lacking, but what was found leads somewhere
 
 
-@dataclass(frozen=True)
+# A checkpoint gives tuples back as lists, which pydantic puts right.
+@pydantic.dataclasses.dataclass(frozen=True)
 class Call:
     step: Step
     round: int
@@ -38,6 +41,7 @@ class Call:
     evidence_ids: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     report: Report | None = None
+    series: Series | None = None
 
 
 def best_first(calls: Iterable[Call]) -> list[str]:
@@ -46,7 +50,7 @@ def best_first(calls: Iterable[Call]) -> list[str]:
     return list(dict.fromkeys(key for row in rows for key in row if key))
 
 
-@dataclass(frozen=True)
+@pydantic.dataclasses.dataclass(frozen=True)
 class Draft:
     part: Part
     text: str

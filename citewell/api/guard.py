@@ -19,6 +19,12 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def is_from_this_machine(headers: Headers) -> bool:
+    """Any web page may send a request to this machine, or point its own name at it."""
+    host = headers.get("host", "")
+    return is_loopback(_host_name(host)) and headers.get("origin", f"http://{host}") == f"http://{host}"
+
+
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, largest_upload: int) -> None:
         self._app = app
@@ -50,9 +56,7 @@ class Guard:
 
     def _refusal(self, scope: Scope, headers: Headers) -> HTTPException | None:
         if self._token is None:
-            # Any web page may send a form to this machine, or point its own name at it.
-            host = headers.get("host", "")
-            if not is_loopback(_host_name(host)) or headers.get("origin", f"http://{host}") != f"http://{host}":
+            if not is_from_this_machine(headers):
                 return HTTPException(403, "Without a token, only programs on this machine are served; see --token-env.")
             return None
         scheme, _, given = headers.get("authorization", "").partition(" ")

@@ -1,53 +1,83 @@
-"""The one `ask` that the CLI, batches and the Python API share."""
+"""The one `ask` that the chat, the CLI, batches and the Python API share."""
 
 import asyncio
-import os
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
+from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from pydantic import TypeAdapter, ValidationError
 
 from citewell.agents.dates import with_dates
+from citewell.app.citations import stale_citations
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
 from citewell.core.answer import Answer, Turn
+from citewell.core.conversation import Event, Narrowing, Resumable
 from citewell.core.errors import UsageError
+from citewell.core.filters import Filters
+from citewell.core.sources import Choice
+from citewell.core.story import Story
 from citewell.core.words import checked_question, well_formed
-from citewell.ingest.files import across_renames, fingerprint
+from citewell.telemetry.spans import note, span
 
 NO_DOCUMENTS = "There are no documents to search. Add some with `citewell ingest PATH`, or try `citewell demo`."
 
 
+@dataclass(frozen=True)
+class Asking:
+    principal: Principal
+    question: str
+    history: Sequence[Mapping[str, Any]]
+    now: datetime
+    narrowing: Narrowing = field(default_factory=Narrowing)
+    trace_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
 async def ask(
+    workspace: Workspace, asking: Asking, on_event: Callable[[Event], None], resumable: Resumable | None = None
+) -> tuple[Answer, Story] | Choice:
+    """Only a `resumable` question can end in a choice."""
+    question, turns = checked_question(asking.question), _turns(asking.history)
+    with workspace.recorder.question(asking.trace_id, partial(workspace.traces.save, asking.principal)):
+        result = await _research(workspace, asking, question, turns, on_event, resumable)
+        if isinstance(result, Choice):
+            note(status="waiting")
+            return result
+        answer, story = result
+        stale = stale_citations(workspace, answer)
+        status = "partial" if stale and not answer.conflicts else answer.status
+        note(status=status, claims=len(answer.claims), removed=len(answer.removed), rounds=answer.rounds)
+    final = {"question": question, "status": status, "gaps": (*answer.gaps, *stale), "trace_id": asking.trace_id}
+    return answer.model_copy(update=final), story
+
+
+async def _research(
     workspace: Workspace,
-    principal: Principal,
+    asking: Asking,
     question: str,
-    history: Sequence[Mapping[str, Any]],
-    now: datetime,
-    on_progress: Callable[[str], None],
-) -> Answer:
-    question = checked_question(question)
-    turns = _turns(history)
-    sources = workspace.configured_sources(principal)
+    turns: Sequence[Turn],
+    on_event: Callable[[Event], None],
+    resumable: Resumable | None,
+) -> tuple[Answer, Story] | Choice:
+    principal, narrowing = asking.principal, asking.narrowing
+    sources = workspace.configured_sources(principal, may_ask_back=resumable is not None)
     if not (sources or workspace.catalog.has_documents(principal) or workspace.has_other_sources(principal)):
-        return Answer(question=question, status="not_found", gaps=(NO_DOCUMENTS,), trace_id=uuid.uuid4().hex)
+        return Answer(question=question, status="not_found", gaps=(NO_DOCUMENTS,), trace_id=""), Story()
     agents = workspace.agents  # first, so that a missing key is reported before models load
-    on_progress("Loading models")
-    await asyncio.to_thread(workspace.warm_up, principal)
-
-    from citewell.graph.research import research
-
-    sources = [*workspace.built_in_sources(principal, now), *sources]
-    in_full = workspace.aid.glossed(principal, with_dates(question, now.date()))
-    answer = await research(in_full, turns, agents, sources, workspace.settings.answer, on_progress)
-    stale = tuple(_stale_citations(workspace, answer))
-    status = "partial" if stale and not answer.conflicts else answer.status
-    return answer.model_copy(update={"question": question, "status": status, "gaps": (*answer.gaps, *stale)})
+    on_event(Event(kind="working", text="Loading models"))
+    with span("load models"):
+        await asyncio.to_thread(workspace.warm_up, principal)
+        from citewell.graph.research import research
+    filters = Filters(collections=narrowing.collections, tags=narrowing.tags)
+    sources = [*workspace.built_in_sources(principal, asking.now, filters), *sources]
+    if gone := set(narrowing.sources) - {source.name for source in sources}:
+        raise UsageError(f"There is no source '{min(gone)}' to search. Change the filters and ask again.")
+    sources = [source for source in sources if not narrowing.sources or source.name in narrowing.sources]
+    in_full = workspace.aid.glossed(principal, with_dates(question, asking.now.date()))
+    return await research(in_full, turns, agents, sources, workspace.settings.answer, on_event, resumable)
 
 
 def _turns(history: Sequence[Mapping[str, Any]]) -> list[Turn]:
@@ -56,15 +86,3 @@ def _turns(history: Sequence[Mapping[str, Any]]) -> list[Turn]:
     except ValidationError as error:
         raise UsageError("history must be a list of {role, content}, where role is user or assistant.") from error
     return [Turn(role=turn.role, content=well_formed(turn.content)) for turn in turns]
-
-
-def _stale_citations(workspace: Workspace, answer: Answer) -> Iterator[str]:
-    """Says so when a cited file is no longer what was read, as its link may then open the wrong place."""
-    addresses = [urlsplit(e.uri) for e in answer.evidence if e.uri.startswith("file:")]
-    paths = dict.fromkeys(os.path.normpath(url2pathname(address.path)) for address in addresses)
-    for path, indexed in workspace.catalog.fingerprints(paths).items():
-        try:
-            if across_renames(fingerprint(Path(path))) != across_renames(indexed):
-                yield f"{path} was modified after it was indexed. Run `citewell ingest` on it again."
-        except OSError:
-            yield f"{path} was moved or deleted after it was indexed. Run `citewell ingest` on its folder again."

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -17,12 +18,15 @@ class BackgroundLoop:
     def is_running(self) -> bool:
         return self._loop is not None
 
-    def run(self, work: Coroutine[Any, Any, Result]) -> Result:
+    def start(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=_serve, args=(self._loop,), name="citewell", daemon=True).start()
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        future = self.start(work)
         try:
             return future.result()
         finally:

@@ -27,14 +27,13 @@ class Demo:
     questions: list[str]
 
 
+def demo_in(home: Path) -> Demo:
+    return Demo(home / "demo", home / "demo" / "company", (_SAMPLE / "questions.txt").read_text("utf-8").splitlines())
+
+
 def prepare_demo(home: Path | None) -> Demo:
     """Copies the sample out of the package, where citations would die with the next upgrade."""
-    own_home = resolve_home(home)
-    demo = Demo(
-        own_home / "demo",
-        own_home / "demo" / "company",
-        (_SAMPLE / "questions.txt").read_text("utf-8").splitlines(),
-    )
+    demo = demo_in(own_home := resolve_home(home))
     try:
         own_home.mkdir(parents=True, exist_ok=True, mode=0o700)
         shutil.rmtree(demo.folder, ignore_errors=True)

@@ -10,9 +10,11 @@ from citewell.app.status import status_of
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
 from citewell.core.answer import Answer, Judgement
+from citewell.core.conversation import Event
 from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.filters import Names, filters_of
+from citewell.core.sources import Choice
 from citewell.core.words import well_formed
 from citewell.ingest.report import IngestReport, Progress
 from citewell.lineage.documents import lineage_document
@@ -88,11 +90,15 @@ class Citewell:
         on_progress: Callable[[str], None] | None = None,
     ) -> Answer:
         """A short answer of checked, cited claims. `history` holds earlier turns as {role, content}."""
-        progress = on_progress or (lambda _: None)
-        now = self._workspace.now(now, time_zone)
-        return self._workspace.loop.run(
-            asking.ask(self._workspace, principal_named(reader), question, history, now, progress)
-        )
+
+        def on_event(event: Event) -> None:
+            if on_progress and event.kind == "working":
+                on_progress(event.text)
+
+        asked = asking.Asking(principal_named(reader), question, history, self._workspace.now(now, time_zone))
+        result = self._workspace.loop.run(asking.ask(self._workspace, asked, on_event))
+        assert not isinstance(result, Choice)  # no source may ask back
+        return result[0]
 
     def check(self, claim: str, evidence: str | Sequence[str]) -> Judgement:
         """Whether the evidence supports the claim, as the reviewer of answers would judge."""

@@ -89,6 +89,7 @@ def read_paths(
     report = sync.run(paths, filing.scope)
     lineage.finish(sync, filing.dialect, report)
     plan_jobs(workspace, progress)
+    SqliteWriter(workspace.database).mark_synced(map(str, sync.named))
     if report.added or report.updated:
         report.notes += [
             f"In '{collection.name}', {counted(held, 'passage')} cannot be found until approved. "

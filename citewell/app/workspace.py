@@ -14,7 +14,7 @@ from citewell.app.querying import databases_for
 from citewell.core.access import Principal
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.evidence import SearchResult
-from citewell.core.filters import Filters
+from citewell.core.filters import NO_FILTERS, Filters
 from citewell.core.models import ChatModel, Embedder
 from citewell.core.periods import moment, zone_named
 from citewell.core.words import checked_question
@@ -32,6 +32,7 @@ from citewell.stores.jobs import SqliteJobs
 from citewell.stores.lineage import SqliteLineage
 from citewell.stores.lineage_graph import ArcadeLineageGraph
 from citewell.stores.link_graph import ArcadeLinkGraph
+from citewell.stores.traces import SqliteTraces
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from citewell.agents.roles import Agents
     from citewell.core.sources import Source
     from citewell.mcp_clients.sources import ConfiguredSource
+    from citewell.telemetry.recording import Recorder
 
 _ALWAYS = ("domain-search", "code")
 SERVERS = (*_ALWAYS, "lineage-graph", "live-sql")
@@ -58,6 +60,7 @@ class Workspace:
         self.catalog = SqliteCatalog(self.database)
         self.collections = SqliteCollections(self.database)
         self.jobs = SqliteJobs(self.database)
+        self.traces = SqliteTraces(self.database, settings.tracing.keep)
         self.index = SqliteIndex(self.database)
         self.graph = ArcadeLinkGraph(self.database)
         self.lineage_graph = ArcadeLineageGraph(self.database)
@@ -65,7 +68,7 @@ class Workspace:
         self.aid = LineageAid(self.lineage, self.lineage_graph)
         self.reranker = LocalReranker(settings.retrieval.reranker)
         self.loop = BackgroundLoop()
-        self._configured: dict[str, ConfiguredSource] = {}
+        self._configured: dict[tuple[str, bool], ConfiguredSource] = {}
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -74,6 +77,12 @@ class Workspace:
         from citewell.models.remote_embedder import RemoteEmbedder
 
         return RemoteEmbedder(self.settings.embeddings)
+
+    @cached_property
+    def recorder(self) -> "Recorder":
+        from citewell.telemetry.recording import Recorder
+
+        return Recorder(self.settings.tracing.otlp_endpoint)
 
     @cached_property
     def chat(self) -> ChatModel | None:
@@ -137,7 +146,9 @@ class Workspace:
             found.append("arcadedb-embedded is not installed on this platform, so searches skip graph expansion.")
         return found
 
-    def server(self, name: str, principal: Principal, now: datetime | None = None) -> "MCPServer":
+    def server(
+        self, name: str, principal: Principal, now: datetime | None = None, filters: Filters = NO_FILTERS
+    ) -> "MCPServer":
         """A server that answers as this principal, whom no tool argument can change."""
         from citewell.servers.code import code_server
         from citewell.servers.domain_search import domain_search_server
@@ -145,8 +156,10 @@ class Workspace:
         from citewell.servers.live_sql import live_sql_server
 
         builders: dict[str, Callable[[], MCPServer]] = {
-            "domain-search": lambda: domain_search_server(self.domain_search, self.catalog, principal, self.check),
-            "code": lambda: code_server(CodeSearch(self.index), principal, self.check),
+            "domain-search": lambda: domain_search_server(
+                self.domain_search, self.catalog, principal, self.check, filters
+            ),
+            "code": lambda: code_server(CodeSearch(self.index.narrowed(filters)), principal, self.check),
             "lineage-graph": lambda: lineage_graph_server(
                 self.lineage, principal, lambda: now or self.now(), self.check
             ),
@@ -156,11 +169,12 @@ class Workspace:
             raise UsageError(f"There is no server '{name}'. Choose one of: {', '.join(SERVERS)}.")
         return builders[name]()
 
-    def built_in_sources(self, principal: Principal, now: datetime) -> list["Source"]:
+    def built_in_sources(self, principal: Principal, now: datetime, filters: Filters = NO_FILTERS) -> list["Source"]:
         from citewell.mcp_clients.sources import InProcessSource
 
         timeout = self.settings.answer.source_timeout_seconds
-        return [InProcessSource(self.server(name, principal, now), timeout) for name in self._built_in_names(principal)]
+        servers = [self.server(name, principal, now, filters) for name in self._built_in_names(principal)]
+        return [InProcessSource(server, timeout) for server in servers]
 
     def source_names(self, principal: Principal) -> list[str]:
         return [*self._built_in_names(principal), *self._configured_names(principal)]
@@ -169,14 +183,14 @@ class Workspace:
         """Whether there is lineage or a database to ask, even with no documents."""
         return len(self._built_in_names(principal)) > len(_ALWAYS)
 
-    def configured_sources(self, principal: Principal) -> list["Source"]:
-        names = self._configured_names(principal)
-        for name in set(names) - set(self._configured):
+    def configured_sources(self, principal: Principal, may_ask_back: bool) -> list["Source"]:
+        keys = [(name, may_ask_back) for name in self._configured_names(principal)]
+        for name, _ in set(keys) - set(self._configured):
             from citewell.mcp_clients.sources import ConfiguredSource
 
-            timeout = self.settings.answer.source_timeout_seconds
-            self._configured[name] = ConfiguredSource(name, self.settings.sources[name], self.home, timeout)
-        return [self._configured[name] for name in names]
+            settings, timeout = self.settings.sources[name], self.settings.answer.source_timeout_seconds
+            self._configured[name, may_ask_back] = ConfiguredSource(name, settings, self.home, timeout, may_ask_back)
+        return [self._configured[key] for key in keys]
 
     def warm_up(self, principal: Principal) -> None:
         """Loads what a search needs, so that a first download is not taken for a slow source."""
@@ -205,6 +219,8 @@ class Workspace:
         if self.loop.is_running:
             self.loop.run(self._disconnect())
             self.loop.stop()
+        if recorder := vars(self).pop("recorder", None):
+            recorder.close()
         self.database.close()
 
     async def _disconnect(self) -> None:

@@ -82,6 +82,8 @@ def _show_answer(answer: Answer) -> None:
         show()
     for source in searched:
         show(plain(wrapped(f"{source.name}: {source.detail}", "", "  "), "dim"))
+    if searched:
+        show(plain(f"Trace: {answer.trace_id}", "dim"))
 
 
 def _show_conflict(conflict: Conflict, evidence: Sequence[Evidence]) -> None:

@@ -26,16 +26,19 @@ from citewell.cli import (
     serve,
     sql,
     status,
+    trace,
+    ui,
 )
 from citewell.cli.eval import evaluate
 from citewell.cli.options import Home
-from citewell.core.errors import CitewellError, UsageError, one_line
+from citewell.core.errors import CitewellError, UsageError, explained
 
 _INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
+    ui.ui,
     ingest.ingest,
     ask.ask,
     search.search,
@@ -44,6 +47,7 @@ for command in (
     batch.batch,
     check.check,
     status.status,
+    trace.trace,
     collection.collection,
     approve.approve,
     approve.withdraw,
@@ -90,16 +94,11 @@ def main() -> NoReturn:
         _say("Interrupted. What was finished is saved; run the same command to continue.")
         sys.stdout.flush()
         os._exit(_INTERRUPTED)  # a model may be mid-call in another thread, which exit would wait for
-    except CitewellError as error:
-        _say(f"Error: {one_line(error, 800)}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
     except Exception as error:
-        if is_debugging:
+        if is_debugging and not isinstance(error, CitewellError):
             raise
-        _say(
-            f"Error: unexpected {type(error).__name__}: {one_line(error)}. Set CITEWELL_DEBUG=1 for details to report."
-        )
-        sys.exit(1)
+        _say(f"Error: {explained(error)}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
     sys.exit(0)
 
 
@@ -117,6 +116,7 @@ def _set_up_output(is_debugging: bool) -> None:
         reconfigure(errors="replace")  # a console that lacks a character still gets the answer
     if is_debugging:
         logging.basicConfig(level=logging.INFO)
+        logging.getLogger("citewell").setLevel(logging.DEBUG)
         return
     # Libraries log tracebacks for failures that already reach the user as outcomes.
     logging.getLogger().addHandler(logging.NullHandler())

@@ -1,7 +1,6 @@
 """Results to stdout, progress and problems to stderr, and documents' text always as plain text."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,14 +10,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-# Control and direction characters, with which a document could repaint or reorder the screen.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from citewell.core.words import printable
+
 _PLAIN_REPORTS = 10
 _QUICK_STAGES = {"Comparing": 100}  # so many times as quick as the others
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_UNSAFE.sub("\ufffd", text), style)
+    return Text(printable(text), style)
 
 
 def show(*pieces: Text | str) -> None:

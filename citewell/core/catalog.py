@@ -1,5 +1,6 @@
 """What the index holds, as people and MCP clients browse it."""
 
+from datetime import datetime
 from typing import Protocol
 
 from pydantic import Field
@@ -15,6 +16,15 @@ class CollectionView(Value):
     documents: int = 0
     pending: int = Field(default=0, description="Passages that wait for approval.")
     withdrawn: int = 0
+
+
+class Root(Value):
+    """A file or folder that was ingested."""
+
+    path: str
+    collection: str
+    documents: int
+    synced: datetime | None  # when it was last read to its end
 
 
 class FilterValues(Value):

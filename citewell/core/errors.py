@@ -17,6 +17,11 @@ class NoDocumentError(CitewellError):
     """There is no such document, for this reader."""
 
 
+class NoConversationError(CitewellError):
+    def __init__(self) -> None:
+        super().__init__("There is no such conversation. It may have been deleted in another window.")
+
+
 class LeftOutError(CitewellError):
     """The file is not one that Citewell reads. The message follows "Skipped, as"."""
 
@@ -65,3 +70,10 @@ def one_line(error: BaseException | str, limit: int = 400) -> str:
         error = error.exceptions[0]
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def explained(error: Exception) -> str:
+    """Any failure as one line for a person."""
+    if isinstance(error, CitewellError):
+        return one_line(error, 800)
+    return f"unexpected {type(error).__name__}: {one_line(error)}. Set CITEWELL_DEBUG=1 for details to report."

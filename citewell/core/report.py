@@ -32,6 +32,8 @@ class Change(Value):
     reaches: bool = Field(default=True, description="False if it cannot affect the column asked about.")
     diff: str = ""
     uri: str = ""
+    run: str = Field(default="", description="The job's first recorded run after the commit.")
+    run_time: str = ""
 
 
 class Impact(Value):
@@ -49,6 +51,18 @@ class Measure(Value):
     time_column: str
     date: str
     condition: str = ""
+
+
+class DayValue(Value):
+    day: str
+    value: float | None
+
+
+class Series(Value):
+    """A metric's values, day by day."""
+
+    sql: str
+    days: tuple[DayValue, ...]
 
 
 class Report(SearchResult):

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from citewell.core.evidence import Evidence, SourceOutcome
-from citewell.core.report import Report
+from citewell.core.evidence import Evidence, SourceOutcome, Value
+from citewell.core.report import Report, Series
 
 # In the `_meta` of a tool that pages through the index and returns no evidence, so that no planner is offered it.
 FOR_BROWSING = "citewell/browsing"
@@ -53,12 +53,25 @@ class Step:
         return json.dumps([self.source, self.tool, arguments], sort_keys=True)
 
 
+class Choice(Value):
+    """A source's question back to the asker."""
+
+    source: str
+    message: str
+    options: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.source, self.message, self.options])
+
+
 @dataclass(frozen=True)
 class Fetched:
     outcome: SourceOutcome
     evidence: Sequence[Evidence] = ()
     notes: Sequence[str] = ()
     report: Report | None = None
+    series: Series | None = None
 
 
 class Source(Protocol):
@@ -70,4 +83,7 @@ class Source(Protocol):
 
     async def tools(self) -> Sequence[ToolSpec]: ...
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> Fetched: ...
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], replies: Mapping[str, str] | None = None
+    ) -> Fetched | Choice:
+        """With `replies`, by each choice's key, the source may ask back."""

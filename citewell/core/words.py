@@ -24,6 +24,7 @@ STOP_WORDS = frozenset(
 _WORD = re.compile(r"[^\W_]+")
 # Scripts written without spaces: kana, Han ideographs and Hangul.
 UNSPACED_RUN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def words(text: str) -> list[str]:
@@ -53,6 +54,11 @@ def estimate_tokens(text: str) -> int:
 def well_formed(text: str) -> str:
     """The text with lone surrogates replaced, as no store, terminal or wire accepts them."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Without control and direction characters, with which a document could repaint or reorder the screen."""
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def tidied(question: str) -> str:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from citewell.core.errors import UsageError
 from citewell.settings import Settings, first_problem
 
-_MAY_HOLD_SECRETS = ("command", "arguments")
+_MAY_HOLD_SECRETS = ("otlp_endpoint", "command", "arguments")
 
 
 def overridden(settings: Settings, assignments: Sequence[str]) -> Settings:

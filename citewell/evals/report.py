@@ -38,6 +38,14 @@ def check_report_path(path: Path) -> None:
 
 
 def write_report(path: Path, result: Result, reasons: Sequence[str]) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(report_page(result, reasons), "utf-8")
+    except OSError as error:
+        raise CitewellError(f"Cannot write {path}: {error.strerror}. The run is in {result.run.path}.") from error
+
+
+def report_page(result: Result, reasons: Sequence[str]) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text("utf-8"))
     changes = result.comparison.scores.items() if result.comparison else ()
@@ -54,11 +62,7 @@ def write_report(path: Path, result: Result, reasons: Sequence[str]) -> None:
         verdict=verdict,
         wording=wording,
     )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(well_formed(page), "utf-8")
-    except OSError as error:
-        raise CitewellError(f"Cannot write {path}: {error.strerror}. The run is in {result.run.path}.") from error
+    return well_formed(page)
 
 
 def _histograms(result: Result) -> list[_Histogram]:

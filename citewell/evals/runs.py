@@ -22,6 +22,14 @@ def is_run(path: Path) -> bool:
     return False
 
 
+def header_of(path: Path) -> Header:
+    try:
+        with path.open("rb") as stream:
+            return _header(path, stream.readline())
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise CitewellError(f"{path} is not a saved run.") from error
+
+
 def load_run(path: Path) -> Run:
     """A later record of a case replaces an earlier one. A last line that was cut off is passed over."""
     if not is_run(path):

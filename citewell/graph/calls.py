@@ -5,8 +5,9 @@ from collections.abc import Awaitable
 from typing import TypeVar
 
 from citewell.core.errors import AccessDeniedError, one_line
-from citewell.core.evidence import SourceOutcome
+from citewell.core.evidence import Outcome, SourceOutcome
 from citewell.core.sources import Source
+from citewell.telemetry.spans import fail
 
 Result = TypeVar("Result")
 
@@ -16,8 +17,11 @@ async def guarded(source: Source, work: Awaitable[Result]) -> Result | SourceOut
         async with asyncio.timeout(source.timeout_seconds):
             return await work
     except TimeoutError:
-        return SourceOutcome(name=source.name, outcome="timeout", detail=f"no reply in {source.timeout_seconds:g} s")
-    except AccessDeniedError as error:
-        return SourceOutcome(name=source.name, outcome="denied", detail=one_line(error))
+        return _failure(source, "timeout", f"no reply in {source.timeout_seconds:g} s")
     except Exception as error:
-        return SourceOutcome(name=source.name, outcome="failed", detail=one_line(error))
+        return _failure(source, "denied" if isinstance(error, AccessDeniedError) else "failed", one_line(error))
+
+
+def _failure(source: Source, outcome: Outcome, detail: str) -> SourceOutcome:
+    fail(outcome)
+    return SourceOutcome(name=source.name, outcome=outcome, detail=detail)

@@ -1,6 +1,5 @@
 """Builds the answer from the final state. Code decides its status and the order of its citations."""
 
-import uuid
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -14,8 +13,7 @@ from citewell.graph.state import Context, State
 _NEAREST = 3
 
 
-def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) -> Answer:
-    """`unlisted` are the sources that failed before they could be asked."""
+def conclude(state: State, context: Context) -> Answer:
     findings = sorted(state["findings"], key=lambda finding: (finding.place, state["parts"].index(finding.part)))
     sides = [side.finding.claim for dispute in state["disputes"] for side in dispute.sides]
     claims = _distinct([finding.claim for finding in findings], sides)
@@ -23,7 +21,7 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
     quotes = {citation.quote for claim in claims for citation in claim.citations}
     reports = [call.report for call in state["calls"] if call.report and _is_relied_on(call.report, quotes)]
     explained = next((report for report in reports if report.changes), Report())
-    sources = [*_by_source(state["calls"]), *unlisted]
+    sources = [*_by_source(state["calls"]), *state["unlisted"]]
     answered = {finding.part for finding in state["findings"]}
     problems = [f"{s.name} could not be searched ({s.outcome}): {s.detail}" for s in sources if s.is_failure]
     problems += dict.fromkeys(
@@ -58,7 +56,7 @@ def conclude(state: State, context: Context, unlisted: Sequence[SourceOutcome]) 
             output_tokens=ledger.output_tokens,
             seconds=round(context.seconds_spent, 2),
         ),
-        trace_id=uuid.uuid4().hex,
+        trace_id="",  # the caller's to give
     )
 
 

@@ -1,10 +1,13 @@
 """The nodes and routes of the loop: plan, call sources in parallel, write, review, compare."""
 
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Send, interrupt
 
 from citewell.agents.addresses import address_drafts
 from citewell.agents.inert import without_addresses
@@ -12,14 +15,24 @@ from citewell.agents.roles import Brief, Call, Gap
 from citewell.agents.screening import screened, without_instructions
 from citewell.core.errors import ModelError, one_line
 from citewell.core.evidence import SourceOutcome
-from citewell.core.sources import Fetched
+from citewell.core.sources import Choice, Fetched, Step
+from citewell.graph import events
 from citewell.graph.calls import guarded
 from citewell.graph.state import Context, Dispatch, State
+from citewell.telemetry.spans import note, span
+
+
+def stage(name: str, node: Callable[[State, Runtime[Context]], Awaitable[State]]) -> Any:
+    async def run(state: State, runtime: Runtime[Context]) -> State:
+        with span(name):
+            return {**await node(state, runtime), "spent": deepcopy(runtime.context.ledger)}
+
+    return run
 
 
 async def planner(state: State, runtime: Runtime[Context]) -> State:
     context = runtime.context
-    runtime.stream_writer("Planning")
+    runtime.stream_writer(events.working("Planning"))
     plan = await context.agents.planner.plan(_brief(state), context.ledger)
     done = {call.step.signature for call in state["calls"]}
     new = {step.signature: step for step in plan.steps if step.signature not in done}
@@ -27,6 +40,9 @@ async def planner(state: State, runtime: Runtime[Context]) -> State:
     update: State = {"parts": plan.parts, "steps": steps, "round": state["round"] + bool(steps)}
     if len(steps) < len(new):
         update["stopped_by"] = "max_tool_calls"
+    note(round=update["round"], calls=len(steps))
+    if steps:
+        runtime.stream_writer(events.planned(update["round"], steps))
     return update
 
 
@@ -37,19 +53,27 @@ def fan_out(state: State) -> list[Send] | Literal["writer"]:
 
 async def call_source(state: Dispatch, runtime: Runtime[Context]) -> State:
     step = state["step"]
-    source = runtime.context.sources[step.source]
-    runtime.stream_writer(f"Searching {source.name} for {one_line(step.subject, 70)}")
-    result = await guarded(source, source.call(step.tool, step.arguments))
-    if isinstance(result, SourceOutcome):
-        return {"calls": [Call(step, state["round"], screened(Fetched(result)).outcome)]}
+    runtime.stream_writer(events.working(f"Searching {step.source} for {one_line(step.subject, 70)}"))
+    if isinstance(result := await _fetch(step, runtime.context), Choice):
+        interrupt(result)  # the run ends here; once there is a reply, this branch alone starts again
+        return {}
     real_texts = {evidence.id: evidence.text for evidence in result.evidence}
-    result = screened(result)
-    found = {evidence.id: evidence for evidence in result.evidence}
-    return {
-        "calls": [Call(step, state["round"], result.outcome, tuple(found), tuple(result.notes), result.report)],
-        "evidence": found,
-        "real_texts": real_texts,
-    }
+    seen = screened(result)
+    found = {evidence.id: evidence for evidence in seen.evidence}
+    call = Call(step, state["round"], seen.outcome, tuple(found), tuple(seen.notes), seen.report, result.series)
+    runtime.stream_writer(events.returned(call))
+    return {"calls": [call], "evidence": found, "real_texts": real_texts}
+
+
+async def _fetch(step: Step, context: Context) -> Fetched | Choice:
+    if not (source := context.sources.get(step.source)):  # since the question was paused
+        return Fetched(SourceOutcome(name=step.source, outcome="failed", detail="it is no longer available"))
+    with span(f"tools/call {source.name}/{step.tool}", "CLIENT"):
+        result = await guarded(source, source.call(step.tool, step.arguments, context.replies))
+        if isinstance(result, SourceOutcome):
+            return Fetched(result)
+        note(**{"asked_back": True} if isinstance(result, Choice) else {"passages": len(result.evidence)})
+        return result
 
 
 async def writer(state: State, runtime: Runtime[Context]) -> State:
@@ -57,11 +81,12 @@ async def writer(state: State, runtime: Runtime[Context]) -> State:
     available += bool(state["removed"])  # the reviewer's reasons earn the writer one more try
     if available == state["evidence_read"] and not any(gap.is_lead for gap in state["gaps"]):
         return {"drafts": None}
-    runtime.stream_writer("Writing")
+    runtime.stream_writer(events.working("Writing"))
     brief = _brief(state)
     drafts = list(await runtime.context.agents.writer.write(brief, runtime.context.ledger))
     served = {item.part for item in drafts} | {finding.part for finding in brief.findings}
     drafts += [draft for part in brief.parts_to_write if part not in served for draft in address_drafts(brief, part)]
+    note(drafts=len(drafts))
     return {"drafts": drafts, "evidence_read": available}
 
 
@@ -69,8 +94,10 @@ async def reviewer(state: State, runtime: Runtime[Context]) -> State:
     if state["drafts"] is None and state["gaps"]:
         return {}
     context = runtime.context
-    runtime.stream_writer("Checking each claim")
+    runtime.stream_writer(events.working("Checking each claim"))
     review = await context.agents.reviewer.review(_brief(state), state["drafts"] or (), context.ledger)
+    note(supported=len(review.findings), **Counter[str](claim.verdict for claim in review.removed))
+    runtime.stream_writer(events.reviewed(max(1, state["round"]), review))
     gaps = [_fit_for_planning(gap) for gap in review.gaps]
     update: State = {"findings": list(review.findings), "removed": list(review.removed), "gaps": gaps}
     if context.seconds_spent >= context.limits.max_seconds:
@@ -94,6 +121,7 @@ async def compare(state: State, runtime: Runtime[Context]) -> State:
     except ModelError as error:  # the claims hold all the same
         runtime.context.ledger.problems.append(f"Sources may disagree, but could not be compared: {error}")
         disputes = ()
+    note(conflicts=len(disputes))
     sides = [side.finding for dispute in disputes for side in dispute.sides]
     return {"disputes": disputes, "findings": [finding for finding in sides if finding not in state["findings"]]}
 

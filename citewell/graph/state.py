@@ -4,11 +4,13 @@ import operator
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, TypedDict
+from typing import Annotated
+
+from typing_extensions import TypedDict  # which pydantic needs before Python 3.12
 
 from citewell.agents.roles import Agents, Call, Dispute, Draft, Finding, Gap, Part
 from citewell.core.answer import RemovedClaim, Turn
-from citewell.core.evidence import Evidence
+from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.models import Ledger
 from citewell.core.sources import Source, Step, ToolSpec
 from citewell.settings import AnswerSettings
@@ -25,6 +27,7 @@ class State(TypedDict, total=False):
     question: str
     history: Sequence[Turn]
     tools: Sequence[ToolSpec]
+    unlisted: Sequence[SourceOutcome]  # the sources that failed before they could be asked
     round: int
     parts: Sequence[Part]
     steps: Sequence[Step]
@@ -38,6 +41,7 @@ class State(TypedDict, total=False):
     gaps: Sequence[Gap]
     disputes: Sequence[Dispute]
     stopped_by: str  # the limit that ended the search early
+    spent: Ledger  # a copy of the context's, for a question that is resumed
 
 
 class Dispatch(TypedDict):
@@ -50,7 +54,8 @@ class Context:
     agents: Agents
     sources: Mapping[str, Source]
     limits: AnswerSettings
-    ledger: Ledger = field(default_factory=Ledger)
+    replies: Mapping[str, str] | None  # None if the asker cannot be asked back
+    ledger: Ledger
     started: float = field(default_factory=time.monotonic)
 
     @property

@@ -112,6 +112,7 @@ class Retelling:
 
     def change(self, reaches: bool) -> Change:
         commit, difference = self.commit, self.effect.difference
+        ran = self.run.time if self.run and self.run.time and self.run.time > commit.time else None
         return Change(
             commit=commit.hash,
             date=self.day,
@@ -126,6 +127,8 @@ class Retelling:
             reaches=reaches,
             diff=fenced(self._diff, "diff", _DIFF_LINES_KEPT).removeprefix("```diff\n").removesuffix("```"),
             uri=self._uri,
+            run=self.run.run_id if self.run and ran else "",
+            run_time=ran.isoformat() if ran else "",
         )
 
     @property

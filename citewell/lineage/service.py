@@ -24,6 +24,7 @@ from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
 from citewell.lineage.walk import Direction
+from citewell.telemetry.spans import span
 
 Held = TypeVar("Held")
 _HELD = 24
@@ -64,6 +65,7 @@ class LineageService:
         lineage = _sound(self._of(timeline.at(moment))).lineage
         return whole_view(replace(lineage, unresolved=[*lineage.unresolved, *_unknown_past(timeline, lineage, moment)]))
 
+    @span("walk lineage")
     def around(
         self,
         principal: Principal,
@@ -117,6 +119,7 @@ class LineageService:
         metric = " ".join(metric.split())
         return self.vocabulary(principal).subject_of(metric.replace(period_phrase(metric) or "\0", " , "))
 
+    @span("compare commits")
     def explain(self, principal: Principal, metric: str, date: str, now: datetime, table: str = "") -> Report:
         """`table` narrows a name that fits several."""
         from citewell.lineage.explanation import Explanation

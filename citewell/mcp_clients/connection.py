@@ -5,11 +5,14 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import Context
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.session import ElicitationFnT
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -20,7 +23,8 @@ Result = TypeVar("Result")
 
 
 class Connection:
-    def __init__(self, settings: SourceSettings, home: Path) -> None:
+    def __init__(self, settings: SourceSettings, home: Path, on_elicitation: ElicitationFnT | None) -> None:
+        self._client = partial(Client, elicitation_callback=on_elicitation)
         self._settings = settings
         self._home = home
         self._holder: asyncio.Task[None] | None = None
@@ -30,7 +34,8 @@ class Connection:
     async def use(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
         if self._holder is None or self._holder.done() or self._holder.cancelling():
             self._ready = asyncio.get_running_loop().create_future()
-            self._holder = asyncio.create_task(self._hold(self._ready))
+            # In a context of its own, as it outlives the question that happens to open it.
+            self._holder = asyncio.create_task(self._hold(self._ready), context=Context())
         holder = self._holder
         try:
             return await work(await asyncio.shield(self._ready))
@@ -66,7 +71,7 @@ class Connection:
         parameters = StdioServerParameters(command=program, args=arguments, env=environment, cwd=self._home)
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
-                async with Client(stdio_client(parameters, errlog=log)) as client:
+                async with self._client(stdio_client(parameters, errlog=log)) as client:
                     yield client
             except Exception as error:
                 log.seek(0)
@@ -88,7 +93,7 @@ class Connection:
                 httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [note_denial]})
             )
             yield await stack.enter_async_context(
-                Client(streamable_http_client(str(self._settings.url), http_client=http))
+                self._client(streamable_http_client(str(self._settings.url), http_client=http))
             )
 
 

@@ -11,8 +11,9 @@ from mcp.types import Tool
 
 from citewell.core.errors import CitewellError
 from citewell.core.evidence import SourceOutcome
-from citewell.core.report import Report
-from citewell.core.sources import FOR_BROWSING, Fetched, ToolSpec
+from citewell.core.report import Report, Series
+from citewell.core.sources import FOR_BROWSING, Choice, Fetched, ToolSpec
+from citewell.mcp_clients.choices import on_elicitation, or_choice
 from citewell.mcp_clients.connection import Connection
 from citewell.mcp_clients.results import Found, error_text, mapped_evidence, native_evidence
 from citewell.settings import QUERY_PLACEHOLDER, SourceSettings
@@ -42,23 +43,30 @@ class InProcessSource:
             if not (tool.meta or {}).get(FOR_BROWSING)
         ]
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> Fetched:
-        async with Client(self._server) as client:
-            result = await client.call_tool(tool, dict(arguments))
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], replies: Mapping[str, str] | None = None
+    ) -> Fetched | Choice:
+        async with Client(self._server, elicitation_callback=None if replies is None else on_elicitation) as client:
+            result = await or_choice(self.name, replies, client.call_tool(tool, dict(arguments)))
+        if isinstance(result, Choice):
+            return result
         if result.is_error:
             raise CitewellError(error_text(result))
-        report = Report.model_validate(result.structured_content)
-        return replace(_fetched(self.name, native_evidence(report)), report=report)
+        content = result.structured_content
+        report, series = Report.model_validate(content), Series.model_validate(content) if "days" in content else None
+        return replace(_fetched(self.name, native_evidence(report)), report=report, series=series)
 
 
 class ConfiguredSource:
     """A server named in citewell.toml. Only its one allowed tool is ever offered or called."""
 
-    def __init__(self, name: str, settings: SourceSettings, home: Path, timeout_seconds: float) -> None:
+    def __init__(
+        self, name: str, settings: SourceSettings, home: Path, timeout_seconds: float, may_ask_back: bool = False
+    ) -> None:
         self.name = name
         self.timeout_seconds = settings.timeout_seconds or timeout_seconds
         self.settings = settings
-        self._connection = Connection(settings, home)
+        self._connection = Connection(settings, home, on_elicitation if may_ask_back else None)
 
     async def tools(self) -> Sequence[ToolSpec]:
         listed = {tool.name: tool for tool in await self._connection.use(_all_tools)}
@@ -73,12 +81,16 @@ class ConfiguredSource:
         schema = tool.input_schema if self.settings.arguments is None else _QUERY_SCHEMA
         return [ToolSpec(self.name, tool.name, self.settings.description or tool.description or "", schema)]
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> Fetched:
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], replies: Mapping[str, str] | None = None
+    ) -> Fetched | Choice:
         if tool != self.settings.tool:
             raise CitewellError(f"the tool '{tool}' is not allowed")
         template = self.settings.arguments
         sent = dict(arguments) if template is None else _filled(template, arguments["query"])
-        result = await self._connection.use(lambda client: client.call_tool(tool, sent))
+        result = await self._connection.use(lambda client: or_choice(self.name, replies, client.call_tool(tool, sent)))
+        if isinstance(result, Choice):
+            return result
         if result.is_error:
             raise CitewellError(error_text(result))
         return _fetched(self.name, mapped_evidence(result, self.name, self.settings.results))

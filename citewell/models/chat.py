@@ -16,6 +16,7 @@ from citewell.core.words import estimate_tokens
 from citewell.models.endpoint import Connection
 from citewell.models.replies import parse_reply, strict_schema
 from citewell.settings import ChatSettings
+from citewell.telemetry.spans import note, span
 
 # Options that some servers and models reject, with the words by which their errors name them.
 _OPTIONAL = {"temperature": ("temperature",), "response_format": ("response_format", "json_schema")}
@@ -51,12 +52,16 @@ class OpenAIChat:
     async def _complete(
         self, system: str, prompt: str, jpeg: bytes | None, response_format: dict[str, Any], ledger: Ledger
     ) -> str:
-        message = await self._send(system, _with_picture(prompt, jpeg), response_format)
-        usage: Any = message.usage_metadata or {}
-        read = usage.get("input_tokens", 0)
+        with span("chat model", "CLIENT"):
+            message = await self._send(system, _with_picture(prompt, jpeg), response_format)
+            usage: Any = message.usage_metadata or {}
+            read = usage.get("input_tokens", 0)
+            taken = read or estimate_tokens(system + prompt)
+            given = usage.get("output_tokens") or estimate_tokens(message.text)
+            note(model=self._client.model_name, input_tokens=taken, output_tokens=given)
         ledger.calls += 1
-        ledger.input_tokens += read or estimate_tokens(system + prompt)
-        ledger.output_tokens += usage.get("output_tokens") or estimate_tokens(message.text)
+        ledger.input_tokens += taken
+        ledger.output_tokens += given
         # No tokenizer makes fewer tokens than there are words.
         if 0 < read < (words := len(f"{system} {prompt}".split())):
             ledger.problems.append(

@@ -14,6 +14,7 @@ import numpy as np
 
 from citewell.core.errors import ModelError, one_line
 from citewell.core.models import Inference, Vectors
+from citewell.telemetry.spans import note, span
 
 # Loading is not thread-safe, nor are tokenizers. Each model has its own turn, so that a search does not queue
 # behind every batch that a worker embeds.
@@ -50,6 +51,7 @@ class LocalReranker:
     def load(self) -> None:
         _load_once("CrossEncoder", self.name)
 
+    @span("rerank")
     def relevance(self, question: str, passages: Sequence[str]) -> list[float]:
         pairs = [(question, passage) for passage in passages]
         with _model("CrossEncoder", self.name) as model:
@@ -61,6 +63,7 @@ class LocalReranker:
                 if np.ndim(scores) != 1:
                     raise ModelError(f"{self.name} is not a reranker. Set retrieval.reranker to a one-score model.")
                 self._scores.update(zip(new, map(float, scores), strict=True))
+            note(pairs=len(pairs), cache_hits=len(pairs) - len(new))
             return [self._scores[pair] for pair in pairs]
 
 
@@ -68,6 +71,7 @@ class LocalEntailer:
     def __init__(self, name: str) -> None:
         self.name = name
 
+    @span("entailment")
     def infer(self, premise: str, claim: str) -> Inference:
         with _model("CrossEncoder", self.name) as model:
             labels = [model.config.id2label[i].lower() for i in range(len(model.config.id2label))]

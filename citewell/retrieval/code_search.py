@@ -9,6 +9,7 @@ from citewell.core.evidence import Evidence, Hit, SearchResult, evidence_id, lin
 from citewell.core.index import PassageIndex, StoredFile
 from citewell.core.names import contains_literal
 from citewell.core.words import checked_question
+from citewell.telemetry.spans import span
 
 MAX_LINES = 400
 _MAX_CHARACTERS = 40_000
@@ -22,6 +23,7 @@ class CodeSearch:
     def __init__(self, index: PassageIndex) -> None:
         self._index = index
 
+    @span("match text")
     def search(self, principal: Principal, pattern: str, path: str, limit: int) -> SearchResult:
         pattern = checked_question(pattern)
         passages = self._index.match_text(principal, pattern, path, _MOST_MATCHES)
@@ -31,6 +33,7 @@ class CodeSearch:
         notes = (f"Showing {limit} of {total} passages that hold '{pattern}'.",) if len(hits) > limit else ()
         return SearchResult(hits=tuple(hits[:limit]), notes=notes)
 
+    @span("read lines")
     def read(self, principal: Principal, path: str, first: int, last: int | None) -> SearchResult:
         if last is not None and last < first:
             raise UsageError(f"The range ends at line {last}, before it starts at line {first}.")

@@ -18,6 +18,7 @@ from citewell.retrieval.fusion import DEPTH, DocumentSigns, fuse
 from citewell.retrieval.ranking import blend, literal_match, without_repeats
 from citewell.retrieval.rewrite import Query, rewrite_by_model, rewrite_by_rule
 from citewell.settings import RetrievalSettings
+from citewell.telemetry.spans import note, span
 
 _CACHED_RESULTS = 256
 # A passage reached through the graph enters the blend as if it were at most this far behind the best.
@@ -58,7 +59,8 @@ class DomainSearch:
         if min_score is not None and not 0 <= min_score <= 1:
             raise UsageError("The lowest score must be between 0 and 1; 0.5 is as likely relevant as not.")
         question = checked_question(question) if question and question.strip() else ""
-        result = await self._cached(principal, checked_question(query), question, limit, filters)
+        with span("search"):
+            result = await self._cached(principal, checked_question(query), question, limit, filters)
         if not min_score:
             return result
         hits = tuple(hit for hit in result.hits if hit.score >= min_score)
@@ -69,6 +71,7 @@ class DomainSearch:
         self, principal: Principal, query: str, question: str, limit: int, filters: Filters
     ) -> SearchResult:
         key = (principal, await asyncio.to_thread(self._index.generation), query, question, limit, filters)
+        note(cache_hits=int(key in self._cache))
         if key in self._cache:
             self._cache.move_to_end(key)
             return self._cache[key]
@@ -107,7 +110,7 @@ class DomainSearch:
         depth = max(DEPTH, 2 * limit)
         problems: list[str] = []
         by_keyword, (vector, by_vector) = await asyncio.gather(
-            asyncio.to_thread(index.match_keywords, principal, query.terms, depth),
+            asyncio.to_thread(span("match keywords")(index.match_keywords), principal, query.terms, depth),
             asyncio.to_thread(self._by_vector, index, principal, query, depth if embedded else 0, problems),
         )
         copies = Copies(f"{question} {text}")
@@ -124,11 +127,12 @@ class DomainSearch:
         if fused and (hops := self._settings.graph_hops):
             try:
                 paths = [passage.origin for passage in fused[:SEEDS]]
-                around = await asyncio.to_thread(self._aid.around, principal, text, paths, hops)
-                definitions = [*definitions, *around.definitions]
-                related = await asyncio.to_thread(
-                    expand, self._graph, index, principal, query, fused, hops, around.names
-                )
+                with span("expand by graph"):
+                    around = await asyncio.to_thread(self._aid.around, principal, text, paths, hops)
+                    definitions = [*definitions, *around.definitions]
+                    related = await asyncio.to_thread(
+                        expand, self._graph, index, principal, query, fused, hops, around.names
+                    )
                 related = copies.thinned(related)
             except GraphUnavailableError as error:
                 notes.append(f"Graph expansion was skipped: {error}.")
@@ -140,6 +144,7 @@ class DomainSearch:
         hits = await asyncio.to_thread(self._rerank, query, asked, fused, related, limit)
         return SearchResult(hits=hits, notes=(*notes, *problems), problems=tuple(problems))
 
+    @span("match vectors")
     def _by_vector(
         self, index: PassageIndex, principal: Principal, query: Query, depth: int, problems: list[str]
     ) -> tuple[Vectors | None, list[Passage]]:

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
 
 # These servers do not authenticate, so they never listen beyond this machine.
-_LOOPBACK = "127.0.0.1"
+LOOPBACK = "127.0.0.1"
 
 
 async def serve_http(server: "MCPServer", port: int, on_listening: Callable[[str], None]) -> None:
-    with listening(_LOOPBACK, port) as (listener, url):
-        app = server.streamable_http_app(stateless_http=True, host=_LOOPBACK)
+    with listening(LOOPBACK, port) as (listener, url):
+        app = server.streamable_http_app(stateless_http=True, host=LOOPBACK)
         on_listening(f"{url}/mcp")
         await run_app(app, listener)
 

@@ -1,16 +1,27 @@
 """Whole documents and counts, for `get`, `status` and health checks."""
 
+import json
 import sqlite3
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from citewell.core.access import Principal
-from citewell.core.catalog import FilterValues
+from citewell.core.catalog import FilterValues, Root
 from citewell.core.errors import CitewellError
 from citewell.core.evidence import ChunkView, DocumentView, Evidence
 from citewell.core.filters import LABEL_KINDS
-from citewell.stores.database import HAS_HELD_CHUNK, HAS_SERVED_CHUNK, READABLE, SERVED, Database, meta, readable
+from citewell.stores.database import (
+    HAS_HELD_CHUNK,
+    HAS_SERVED_CHUNK,
+    READABLE,
+    SERVED,
+    Database,
+    beneath,
+    meta,
+    readable,
+    under,
+)
 from citewell.stores.lineage import may_read_paths
 from citewell.stores.passages import passages, served_chunks
 from citewell.stores.references import documents_named, labels_of
@@ -37,6 +48,41 @@ class SqliteCatalog:
             text="\n\n".join(f"# {view.title}\n\n{view.text}" for view in views),
             chunks=tuple(chunk for view in views for chunk in view.chunks),
         )
+
+    def cited(self, principal: Principal, evidence: Evidence) -> DocumentView | None:
+        """The very document that a passage came from, as it is now."""
+        with self._database.read() as connection:
+            query = f"SELECT d.* FROM documents d WHERE d.native_id = :id AND d.source = :source AND {_VISIBLE}"
+            given = {**readable(connection, principal), "id": evidence.document_id, "source": evidence.source}
+            for row in connection.execute(query, given).fetchall():
+                if row["uri"].partition("#")[0] == evidence.uri.partition("#")[0]:
+                    return _view(connection, row)
+        return None
+
+    def latest_passages(self, principal: Principal, languages: Collection[str], limit: int) -> list[Evidence]:
+        """The first few of each document, the newest document first."""
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"SELECT c.id FROM documents d JOIN chunks c ON c.document = d.id WHERE {READABLE} AND {SERVED} "
+                "AND c.ordinal < 4 AND c.language IN (SELECT value FROM json_each(:languages)) "
+                "ORDER BY d.updated DESC, d.id DESC, c.ordinal LIMIT :limit",
+                {**readable(connection, principal), "languages": json.dumps(list(languages)), "limit": limit},
+            )
+            return [passage.evidence for passage in passages(connection, [row["id"] for row in rows])]
+
+    def roots(self, principal: Principal) -> list[Root]:
+        with self._database.read() as connection:
+            given = readable(connection, principal)
+            count = f"SELECT count(*) FROM documents d WHERE {under('origin')} AND {_VISIBLE}"
+            return [
+                Root(
+                    path=row["path"],
+                    collection=row["collection"],
+                    documents=connection.execute(count, {**given, **beneath(row["path"])}).fetchone()[0],
+                    synced=row["synced"],
+                )
+                for row in connection.execute(f"SELECT * FROM roots d WHERE {READABLE} ORDER BY path", given).fetchall()
+            ]
 
     def passages(self, principal: Principal, reference: str, offset: int, limit: int) -> tuple[list[Evidence], int]:
         with self._database.read() as connection:

@@ -1,6 +1,7 @@
 """One SQLite file that several threads and processes use at once."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -157,3 +158,22 @@ HAS_HELD_CHUNK = f"EXISTS (SELECT 1 FROM chunks c WHERE c.document = d.id AND c.
 
 def readable(connection: sqlite3.Connection, principal: Principal) -> dict[str, Any]:
     return {"acls": json.dumps(readable_acls(connection, principal))}
+
+
+# A condition on a conversation or a trace, whose parameters come from `owned_by`.
+OWN = "tenant = :tenant AND subject = :subject"
+
+
+def owned_by(principal: Principal) -> dict[str, str]:
+    return {"tenant": principal.tenant, "subject": "" if principal.is_owner else principal.subject}
+
+
+def under(column: str) -> str:
+    """A condition for a path and all beneath it, whose parameters come from `beneath`."""
+    return f"({column} = :path OR ({column} >= :first AND {column} < :beyond))"
+
+
+def beneath(path: str) -> dict[str, str]:
+    # A range rather than LIKE, in which a folder's own % and _ would be wildcards.
+    stem = path.rstrip(os.sep)
+    return {"path": path, "first": stem + os.sep, "beyond": stem + chr(ord(os.sep) + 1)}

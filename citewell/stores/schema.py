@@ -121,5 +121,30 @@ _KNOWLEDGE_BASE = (
     "CREATE TABLE job_pauses (kind TEXT PRIMARY KEY, until REAL NOT NULL)",
 )
 
+_CONVERSATIONS = (
+    # The local owner's `subject` is empty, which no reader's name can be.
+    """CREATE TABLE conversations (
+        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, subject TEXT NOT NULL,
+        title TEXT NOT NULL, updated REAL NOT NULL)""",
+    "CREATE INDEX conversations_by_user ON conversations (tenant, subject, updated)",
+    # `body` is an Exchange, as JSON.
+    """CREATE TABLE exchanges (
+        position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE, body TEXT NOT NULL)""",
+    "CREATE INDEX exchanges_by_conversation ON exchanges (conversation)",
+    """CREATE TABLE checkpoints (
+        exchange TEXT PRIMARY KEY REFERENCES exchanges (id) ON DELETE CASCADE,
+        id TEXT NOT NULL, shape TEXT NOT NULL, format TEXT NOT NULL, value BLOB NOT NULL)""",
+    """CREATE TABLE checkpoint_writes (
+        exchange TEXT NOT NULL REFERENCES exchanges (id) ON DELETE CASCADE, checkpoint TEXT NOT NULL,
+        task TEXT NOT NULL, position INTEGER NOT NULL, channel TEXT NOT NULL, format TEXT NOT NULL, value BLOB NOT NULL,
+        PRIMARY KEY (exchange, checkpoint, task, position))""",
+    """CREATE TABLE traces (
+        position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        tenant TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL)""",
+    # When the path was last read to its end.
+    "ALTER TABLE roots ADD COLUMN synced REAL",
+)
+
 # The schema version is the number of migrations applied.
-MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE)
+MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE, _CONVERSATIONS)

@@ -1,8 +1,8 @@
 """Writes documents, one transaction each, and records the paths and files they came from."""
 
 import json
-import os
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from citewell.core.document import Document, Scope
 from citewell.core.filters import LABEL_KINDS
 from citewell.core.index import Change, FileProblem, FileState
 from citewell.stores.collections import apply_approval_rules, requires_approval
-from citewell.stores.database import HELD, Database, advance, next_revision, readers_from
+from citewell.stores.database import HELD, Database, advance, beneath, next_revision, readers_from, under
 from citewell.stores.documents import FILING, insert, is_stored_as, prune, take_out
 from citewell.stores.lineage_writer import note_lineage_change, note_lineage_change_of
 
@@ -45,11 +45,11 @@ class SqliteWriter:
             )
             changed: set[int] = set()
             for column in map(_COLUMN_OF.__getitem__, given):
-                parameters = {**_beneath(path), "value": filing[column]}
-                connection.execute(f"UPDATE roots SET {column} = :value WHERE {_under('path')}", parameters)
+                parameters = {**beneath(path), "value": filing[column]}
+                connection.execute(f"UPDATE roots SET {column} = :value WHERE {under('path')}", parameters)
                 rows = connection.execute(
                     f"UPDATE documents SET {column} = :value "
-                    f"WHERE {_under('origin')} AND {column} != :value RETURNING id",
+                    f"WHERE {under('origin')} AND {column} != :value RETURNING id",
                     parameters,
                 ).fetchall()
                 changed.update(row["id"] for row in rows)
@@ -65,6 +65,11 @@ class SqliteWriter:
                 )
             return changed
 
+    def mark_synced(self, paths: Iterable[str]) -> None:
+        with self._database.write() as connection:
+            query = f"UPDATE roots SET synced = :now WHERE {under('path')}"
+            connection.executemany(query, [{**beneath(path), "now": time.time()} for path in paths])
+
     def forget_roots(self, paths: Collection[str]) -> None:
         with self._database.write() as connection:
             connection.executemany("DELETE FROM roots WHERE path = ?", [(path,) for path in paths])
@@ -77,7 +82,7 @@ class SqliteWriter:
 
     def files_under(self, path: str) -> Mapping[str, FileState]:
         def rows(columns: str, table: str, column: str) -> Iterable[sqlite3.Row]:
-            return connection.execute(f"SELECT {columns} FROM {table} WHERE {_under(column)}", _beneath(path))
+            return connection.execute(f"SELECT {columns} FROM {table} WHERE {under(column)}", beneath(path))
 
         with self._database.read() as connection:
             fingerprints = dict(map(tuple, rows("path, fingerprint", "files", "path")))
@@ -140,16 +145,6 @@ class SqliteWriter:
 
 def _guards_of_roots(connection: sqlite3.Connection) -> set[tuple[Any, ...]]:
     return set(map(tuple, connection.execute("SELECT path, acl, collection FROM roots")))
-
-
-def _under(column: str) -> str:
-    return f"({column} = :path OR ({column} >= :first AND {column} < :beyond))"
-
-
-def _beneath(path: str) -> dict[str, str]:
-    # A range rather than LIKE, in which a folder's own % and _ would be wildcards.
-    stem = path.rstrip(os.sep)
-    return {"path": path, "first": stem + os.sep, "beyond": stem + chr(ord(os.sep) + 1)}
 
 
 def _filing(connection: sqlite3.Connection, scope: Scope) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from citewell.core.errors import CitewellError, UsageError
+from citewell.telemetry.spans import span
 from citewell.warehouse.formats import format_of
 from citewell.warehouse.isolation import run_apart
 from citewell.warehouse.postgres_url import parse_postgres_url
@@ -33,6 +34,7 @@ class Database:
         kind = self._kind()
         return "duckdb" if kind == "files" else kind
 
+    @span("SQL query", "CLIENT")
     def query(self, sql: str, max_characters: int = MAX_RESULT_CHARACTERS) -> Rows:
         from citewell.warehouse.guard import check
 
@@ -41,6 +43,7 @@ class Database:
         request = Request(kind, self._address(), sql, files, self.max_rows, max_characters, self.timeout_seconds)
         return run_apart(request, Rows)
 
+    @span("SQL schema", "CLIENT")
     def schema(self) -> Schema:
         return run_apart(Request(self._kind(), self._address(), timeout_seconds=self.timeout_seconds), Schema)
 

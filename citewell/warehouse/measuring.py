@@ -7,7 +7,8 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 
 from citewell.core.errors import UsageError
-from citewell.core.evidence import SearchResult, Value
+from citewell.core.evidence import SearchResult
+from citewell.core.report import DayValue
 from citewell.warehouse.citing import hit_from
 from citewell.warehouse.daily_query import DAYS_AFTER, DAYS_BEFORE, DailyQuery, Metric
 from citewell.warehouse.daily_summary import Series, figure, summary
@@ -18,11 +19,6 @@ from citewell.warehouse.values import QueryError
 
 _WINDOW_DAYS = DAYS_BEFORE + 1 + DAYS_AFTER
 _ISO_DAY = re.compile(r"[1-8]\d{3}-\d\d-\d\d")
-
-
-class DayValue(Value):
-    day: str
-    value: float | None
 
 
 class MetricResult(SearchResult):

@@ -1,0 +1,60 @@
+"""Opens what an earlier answer cited, as things stand today."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from citewell.app.querying import databases_for
+from citewell.app.workspace import Workspace
+from citewell.core.access import Principal
+from citewell.core.answer import Answer
+from citewell.core.errors import CitewellError
+from citewell.core.evidence import DocumentView, Evidence
+from citewell.ingest.files import across_renames, fingerprint
+from citewell.lineage.citing import SOURCE as LINEAGE
+from citewell.lineage.documents import lineage_document
+from citewell.warehouse.citing import SOURCE as LIVE_SQL
+
+
+def is_stored(workspace: Workspace, evidence: Evidence) -> bool:
+    """As opposed to fetched live, when there is no document to open."""
+    return evidence.source != LIVE_SQL and evidence.source not in workspace.settings.sources
+
+
+def cited_document(workspace: Workspace, principal: Principal, evidence: Evidence) -> DocumentView | None:
+    if evidence.source == LINEAGE:
+        return lineage_document(workspace.lineage, principal, evidence.document_id)
+    return workspace.catalog.cited(principal, evidence)
+
+
+def is_open_to(workspace: Workspace, principal: Principal, evidence: Evidence) -> bool:
+    if evidence.source in workspace.settings.sources:
+        return evidence.source in workspace.source_names(principal)
+    if evidence.source == LIVE_SQL:
+        with suppress(CitewellError):
+            databases = databases_for(workspace.settings, workspace.home, principal).select()
+            return any(database.uri == evidence.uri for database in databases)
+        return False
+    return cited_document(workspace, principal, evidence) is not None
+
+
+def file_of(evidence: Evidence) -> Path | None:
+    address = urlsplit(evidence.uri) if evidence.uri.startswith("file:") else None
+    return Path(os.path.normpath(url2pathname(address.path))) if address else None
+
+
+def stale_citations(workspace: Workspace, answer: Answer) -> list[str]:
+    """Says so when a cited file is no longer what was read, as its link may then open the wrong place."""
+    paths = dict.fromkeys(str(path) for path in map(file_of, answer.evidence) if path)
+    found = []
+    for path, indexed in workspace.catalog.fingerprints(paths).items():
+        try:
+            if across_renames(fingerprint(Path(path))) != across_renames(indexed):
+                found.append(f"{path} was modified after it was indexed. Run `citewell ingest` on it again.")
+        except OSError:
+            found.append(
+                f"{path} was moved or deleted after it was indexed. Run `citewell ingest` on its folder again."
+            )
+    return found

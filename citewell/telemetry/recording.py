@@ -1,0 +1,110 @@
+"""Gathers one question's spans, and hands them to the store and to a collector without holding up the answer."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from opentelemetry import context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+
+from citewell.core.errors import CitewellError
+from citewell.core.traces import Span, Trace
+from citewell.telemetry.spans import CONVENTIONAL, TRACER, span
+
+_EXPORT_SECONDS = 5
+_SHORT_NAMES = {long: short for short, long in CONVENTIONAL.items()}
+_log = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, otlp_endpoint: str | None) -> None:
+        self._endpoint = otlp_endpoint
+        self._resource = Resource({"service.name": "citewell", "service.version": version("citewell")})
+        self._saving, self._exporting = (ThreadPoolExecutor(1, "citewell-trace") for _ in range(2))
+        self._last_saved: list[Future[None]] = []
+
+    @contextmanager
+    def question(self, trace_id: str, save: Callable[[Trace], None]) -> Iterator[None]:
+        gathered = InMemorySpanExporter()
+        provider = TracerProvider(ALWAYS_ON, self._resource, shutdown_on_exit=False, id_generator=_InTrace(trace_id))
+        provider.add_span_processor(SimpleSpanProcessor(gathered))
+        outer, tracer = context.attach(context.Context()), TRACER.set(provider.get_tracer("citewell"))
+        try:
+            with span("ask"):
+                yield
+        finally:
+            TRACER.reset(tracer)
+            context.detach(outer)
+            if spans := gathered.get_finished_spans():  # none if OTEL_SDK_DISABLED is set
+                with suppress(RuntimeError):  # closed, as the program is ending
+                    self._last_saved = [self._saving.submit(_save, save, _as_kept(trace_id, spans))]
+                    if self._endpoint:
+                        self._exporting.submit(_export, self._endpoint, spans)
+
+    def flush(self) -> None:
+        wait(self._last_saved, timeout=_EXPORT_SECONDS)
+
+    def close(self) -> None:
+        self._saving.shutdown()
+        # A collector that is down must not make a long batch wait for each of its traces.
+        wait([self._exporting.submit(lambda: None)], timeout=_EXPORT_SECONDS)
+        self._exporting.shutdown(wait=False, cancel_futures=True)
+
+
+class _InTrace(RandomIdGenerator):
+    """So that a question which is resumed goes on in the same trace."""
+
+    def __init__(self, trace_id: str) -> None:
+        self._trace_id = int(trace_id, 16)
+
+    def generate_trace_id(self) -> int:
+        return self._trace_id
+
+
+def _save(save: Callable[[Trace], None], trace: Trace) -> None:
+    try:
+        save(trace)
+    except CitewellError as error:
+        _log.warning("The question's trace was not kept. %s", error)
+
+
+def _export(endpoint: str, spans: Sequence[ReadableSpan]) -> None:
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    exporter = OTLPSpanExporter(endpoint, timeout=_EXPORT_SECONDS)
+    if exporter.export(spans) != SpanExportResult.SUCCESS:
+        _log.warning("The collector at tracing.otlp_endpoint did not take a trace. Check its address and headers.")
+    exporter.shutdown()  # type: ignore[no-untyped-call]
+
+
+def _as_kept(trace_id: str, spans: Sequence[ReadableSpan]) -> Trace:
+    root, known = next(each for each in spans if not each.parent), {each.context.span_id for each in spans}
+    began = root.start_time or 0
+
+    def kept(each: ReadableSpan) -> Span:
+        # A parent may be unknown, as one that was stopped has not ended yet.
+        parent = each.parent.span_id if each.parent and each.parent.span_id in known else root.context.span_id
+        start, end = each.start_time or began, each.end_time or began
+        details = (each.attributes or {}).items()
+        return Span.model_validate(
+            {
+                "id": f"{each.context.span_id:016x}",
+                "parent": f"{parent:016x}" if each.parent else None,
+                "name": each.name,
+                "start_ms": round((start - began) / 1e6, 1),
+                "duration_ms": round((end - start) / 1e6, 1),
+                "failed": not each.status.is_ok,
+                "details": {_SHORT_NAMES.get(name, name.removeprefix("citewell.")): value for name, value in details},
+            }
+        )
+
+    ordered = sorted(spans, key=lambda each: each.start_time or began)
+    return Trace(id=trace_id, started=datetime.fromtimestamp(began / 1e9, UTC), spans=tuple(map(kept, ordered)))
