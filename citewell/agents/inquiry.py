@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from citewell.agents.roles import Brief, Call, Part
+from citewell.agents.questions import last_topic, pieces_of
+from citewell.agents.referents import is_bare
+from citewell.agents.roles import Brief, Call, Part, Plan
 from citewell.agents.tool_use import main_argument, step_with
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
@@ -33,9 +35,14 @@ _ASKS_IMPACT = re.compile(
     r"\bwhat else\b|\bdownstream\b|\b(?:what|which|who)\b.*\b(?:affect|impact|touch|depend)", re.IGNORECASE
 )
 _ASKS_CAUSE = re.compile(
-    r"\W*(?:why|what happened|(?:which|what) (?:commit|change|pr|pull)|who (?:changed|made|did))\b", re.IGNORECASE
+    r"\W*(?:why|what happened|(?:which|what) (?:commit|change|pr|pull)|who (?:changed|made|did|wrote)|.*\bthe diff)\b",
+    re.IGNORECASE,
 )
-_ASKS_TICKET = re.compile(r"\b(?:which|what)\b.{0,12}\b(?:ticket|issue|rule|policy)\b", re.IGNORECASE)
+_ASKS_TICKET = re.compile(
+    r"\b(?:which|what)\b.{0,12}\b(?:ticket|issue|rule|policy)\b|\bwhy (?:was|did) .*\b(?:made|make|done)\b",
+    re.IGNORECASE,
+)
+_LIKEWISE = re.compile(r"^\W*(?:and )?(?:did|has|have) .*\b(?:too|as well)\W*$", re.IGNORECASE)
 _MOST_TICKETS = 2
 
 Wants = Literal["cause", "job", "impact", "ticket"]
@@ -53,18 +60,31 @@ def opening_steps(brief: Brief, parts: Sequence[Part]) -> Iterator[Step]:
     for part in parts:
         if not _is_about_a_change(part.text) or (part.leans_on_earlier and wants(part)):
             continue
-        earlier = [turn.content for turn in reversed(brief.history) if turn.role == "user"][:2]
-        date = next(filter(None, map(period_phrase, (part.text, brief.question, *earlier))), "")
-        # "What changed since Monday?" asks for all of it; "why is it low since Monday?" for what began it.
-        if _LISTS_CHANGES.match(part.text) and (since := re.fullmatch(r"(?:since|after) (.+)", date, re.IGNORECASE)):
-            date = span if period_phrase(span := f"from {since[1]} to now") == span else date
-        for tool in filter(finds_changes, brief.tools):
-            yield Step(tool.source, tool.name, {"metric": part.text, "date": date}, part.text, part.text)
+        yield from _finding_changes(brief, part.text, part)
+
+
+def follow_up_plan(brief: Brief) -> Plan | None:
+    """For a question that only asks more of the conversation's last investigation, which is then run again."""
+    parts = [Part(piece, leans_on_earlier=bool(n)) for n, piece in enumerate(pieces_of(brief.question))]
+    topic = last_topic(brief.history)
+    if not (all(is_bare(part.text) and wants(part) for part in parts) and _is_about_a_change(topic)):
+        return None
+    return Plan(parts, steps) if (steps := list(_finding_changes(brief, topic, parts[0]))) else None
+
+
+def _finding_changes(brief: Brief, text: str, part: Part) -> Iterator[Step]:
+    earlier = [turn.content for turn in reversed(brief.history) if turn.role == "user" and not is_bare(turn.content)]
+    date = next(filter(None, map(period_phrase, (text, brief.question, *earlier[:2]))), "")
+    # "What changed since Monday?" asks for all of it; "why is it low since Monday?" for what began it.
+    if _LISTS_CHANGES.match(text) and (since := re.fullmatch(r"(?:since|after) (.+)", date, re.IGNORECASE)):
+        date = span if period_phrase(span := f"from {since[1]} to now") == span else date
+    for tool in filter(finds_changes, brief.tools):
+        yield Step(tool.source, tool.name, {"metric": text, "date": date}, text, part.text)
 
 
 def _is_about_a_change(text: str) -> bool:
     """Loosely: a question that then names no table or metric goes the ordinary way."""
-    has_moved = MOVED.search(text) and (_SEEKS_CAUSE.search(text) or period_phrase(text))
+    has_moved = MOVED.search(text) and (_SEEKS_CAUSE.search(text) or period_phrase(text) or _LIKEWISE.search(text))
     return bool(has_moved or _ASKS_WHAT_CHANGED.search(text))
 
 
@@ -86,9 +106,12 @@ class Inquiry:
     brief: Brief
     part: Part
     report: Report
+    is_follow_up: bool  # the story has been told, so only what is asked of it is told again
 
     @property
     def tickets(self) -> Sequence[str]:
+        if self.is_follow_up and "ticket" not in map(wants, self.brief.parts):
+            return ()
         return self.report.changes[0].tickets[:_MOST_TICKETS] if self.report.changes else ()
 
     def record_of(self, key: str) -> list[Evidence]:
@@ -117,7 +140,7 @@ class Inquiry:
     def leads(self) -> list[Step]:
         """The calls still to make: the metric's values, the cause's tickets, and what the tickets cite."""
         steps = []
-        if measure := self.report.measure:
+        if (measure := self.report.measure) and not self.is_follow_up:
             subject = f"{measure.name} around {measure.date}"
             tools = filter(measures, self.brief.tools)
             steps += [Step(t.source, t.name, measure.model_dump(), subject, self.part.text) for t in tools]
@@ -149,7 +172,7 @@ class Inquiry:
 def inquiries(brief: Brief) -> list[Inquiry]:
     parts = {part.text: part for part in brief.parts}
     return [
-        Inquiry(brief, parts[call.step.question], call.report)
+        Inquiry(brief, parts[call.step.question], call.report, call.step.subject != call.step.question)
         for call in brief.calls
         if call.report
         and call.step.question in parts

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from citewell.agents.inquiry import Inquiry, Wants, wants
+from citewell.agents.referents import is_bare
 from citewell.agents.roles import Draft, Part
 from citewell.agents.rules import find_quote
 from citewell.agents.statements import Statement, attributed, restate, statements
@@ -58,18 +59,28 @@ def as_context(draft: Draft, evidence: Mapping[str, Evidence]) -> Draft:
 def served_parts(inquiry: Inquiry) -> dict[Part, Wants]:
     """The further parts of the question that are about the same change."""
     parts = list(inquiry.brief.parts)
-    near = [part for part in parts if part != inquiry.part and (part.leans_on_earlier or _is_bare(part))]
+    near = [part for part in parts if part != inquiry.part and (part.leans_on_earlier or is_bare(part.text))]
     return {part: kind for part in near if (kind := wants(part))}
 
 
 def inquiry_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
+    kinds = {"reading", "no_cause"}
+    for part in inquiry.brief.parts:
+        kinds |= {wants(part) or "cause", *["job"] * ("job" in part.text.lower())}
+    if "ticket" in kinds:  # without its ticket, the commit is all that there is to tell
+        kinds.add("rule" if any(map(inquiry.record_of, inquiry.tickets)) or inquiry.leads() else "cause")
+    return (d for d in _all_drafts(inquiry, reranker) if not inquiry.is_follow_up or role_at(d.place) in kinds)
+
+
+def _all_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
     evidence, served = inquiry.brief.evidence, served_parts(inquiry)
+    wanted = {*served.values(), inquiry.is_follow_up and wants(inquiry.part)}
 
     def parts_for(kind: str) -> list[Part]:
         return [part for part, wanted in served.items() if wanted == kind] or [inquiry.part]
 
     for point in inquiry.report.points:
-        if point.aspect == "impact" and not inquiry.report.changes and "impact" not in served.values():
+        if point.aspect == "impact" and not inquiry.report.changes and "impact" not in wanted:
             continue
         kinds = ("cause", "job", "ticket") if point.aspect == "no_cause" else (point.aspect,)
         for part in dict.fromkeys(part for kind in kinds for part in parts_for(kind)):
@@ -84,12 +95,6 @@ def inquiry_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
             yield from (quoted(part, ticket, *opening, "ticket") for part in parts_for("ticket"))
         if not inquiry.leads() and (rule := _rule(inquiry, ticket, reranker)):
             yield quoted(inquiry.part, *rule, "rule")
-
-
-def _is_bare(part: Part) -> bool:
-    return stems(part.text) <= stems(
-        "job model script changed affected impacted touch downstream depends commit ticket rule happened"
-    )
 
 
 def _leading(found: Sequence[Statement], most_words: int) -> tuple[int, int] | None:

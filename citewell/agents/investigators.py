@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from citewell.agents.dates import days_named
 from citewell.agents.fit import Ask
-from citewell.agents.inquiry import Inquiry, finds_changes, inquiries, measures, opening_steps, wants
+from citewell.agents.inquiry import Inquiry, finds_changes, follow_up_plan, inquiries, measures, opening_steps, wants
 from citewell.agents.inquiry_writer import as_context, inquiry_drafts
 from citewell.agents.listings import listing_drafts, listing_steps, lists_lineage
 from citewell.agents.local_reviewer import LocalReviewer
@@ -29,6 +29,8 @@ class Investigators:
         gaps = [gap for gap in brief.gaps if not gap.is_lead]
         if brief.gaps and not gaps:
             return Plan(brief.parts, leads)
+        if not brief.gaps and (follow_up := follow_up_plan(brief)):
+            return follow_up
         tools = [tool for tool in brief.tools if not (finds_changes(tool) or measures(tool) or lists_lineage(tool))]
         plan = await self.inner.planner.plan(replace(brief, tools=tools, gaps=gaps), ledger)
         opening = [] if brief.gaps else list(opening_steps(brief, plan.parts))
@@ -48,7 +50,7 @@ class Investigators:
         drafts += listings
         settled |= {draft.part for draft in listings}
         for inquiry in found:
-            if all(finding.part != inquiry.part for finding in brief.findings):
+            if not inquiry.is_follow_up and all(finding.part != inquiry.part for finding in brief.findings):
                 drafts += await self._context(inquiry, ledger)
         told = {(finding.part, finding.claim.text) for finding in brief.findings}
         drafts = [draft for draft in dict.fromkeys(drafts) if (draft.part, draft.text) not in told]

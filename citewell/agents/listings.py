@@ -57,7 +57,7 @@ def listing_drafts(brief: Brief, part: Part) -> Iterator[Draft]:
 
 def _asked(part: Part) -> tuple[str, Aspect] | None:
     for aspect, form in _FORMS:
-        if match := re.fullmatch(rf"\W*{form}(?: today)?\W*", part.text, re.IGNORECASE):
+        if match := re.fullmatch(rf"\W*(?:and )?{form}(?: today)?\W*", part.text, re.IGNORECASE):
             return match[1], aspect
     ask = Ask(part.text)
     if name := ask.wants_inputs_of:

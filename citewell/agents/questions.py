@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from citewell.agents.referents import is_bare, with_referents
 from citewell.agents.roles import Part
 from citewell.core.answer import Turn
 from citewell.core.names import TICKET_KEY, literals
@@ -46,12 +47,10 @@ _FRAME = re.compile(
 
 
 def split_question(question: str, history: Sequence[Turn] = ()) -> list[Part]:
-    pieces = _pieces(_CHATTER.sub("", question) or question)
-    # Each earlier question is resolved in turn, so a subject carries through a run of follow-ups.
-    earlier = ""
-    for turn in [turn for turn in history if turn.role == "user"][-4:]:
-        if content_words(said := _CHATTER.sub("", turn.content[:500])):
-            earlier = _standalone(_pieces(said)[0], earlier)
+    pieces = pieces_of(question)
+    so_far = _so_far(history)
+    earlier = so_far[-1][0] if so_far else ""
+    pieces[0] = _on_another_day(pieces[0], so_far) or with_referents(pieces[0], history)
     # After "which job builds X?", "it" is the job that the reply named.
     if (
         history
@@ -69,7 +68,35 @@ def split_question(question: str, history: Sequence[Turn] = ()) -> list[Part]:
     return list(dict.fromkeys(parts))
 
 
-def _pieces(question: str) -> list[str]:
+def last_topic(history: Sequence[Turn]) -> str:
+    """The last question that named something of its own, worded to stand alone."""
+    return next((text for text, is_own in reversed(_so_far(history)) if is_own), "")
+
+
+def _so_far(history: Sequence[Turn]) -> list[tuple[str, bool]]:
+    """Each earlier question is resolved in turn, so a subject carries through a run of follow-ups."""
+    found: list[tuple[str, bool]] = []
+    said = {n: _CHATTER.sub("", turn.content[:500]) for n, turn in enumerate(history) if turn.role == "user"}
+    own = [n for n in said if not is_bare(said[n])][-4:]
+    for n in (n for n in said if own and n >= own[0] and content_words(said[n])):
+        text = _on_another_day(first := pieces_of(said[n])[0], found) or with_referents(first, history[:n])
+        text = _standalone(text, found[-1][0] if found else "")
+        if n in own or literals(text):
+            found.append((text, n in own))
+    return found
+
+
+def _on_another_day(text: str, so_far: Sequence[tuple[str, bool]]) -> str:
+    """The last dated question again, if the text is such as "what about 14 October?"."""
+    dated = next((earlier for earlier, _ in reversed(so_far) if period_phrase(earlier)), "")
+    other = ellipsis[1].strip(" ?.") if dated and (ellipsis := _ELLIPSIS.fullmatch(text)) else ""
+    if not (day := period_phrase(other)) or content_words(other.replace(day, "")):
+        return ""
+    return dated.replace(period_phrase(dated), f"on {day}" if re.match(r"\d\d? ", day) else day, 1)
+
+
+def pieces_of(question: str) -> list[str]:
+    question = _CHATTER.sub("", question) or question
     pieces: list[str] = []
     start = 0
     for seam in _SEAM.finditer(question):
@@ -105,8 +132,8 @@ def _standalone(text: str, earlier: str) -> str:
         if subject[0].isupper() or word not in ("he", "she", "him", "his", "her"):
             possessive = "'s" if word in ("its", "their", "his") else ""
             return f"{text[: pronoun.start()]}{subject}{possessive}{text[pronoun.end() :]}"
-    is_bare = _OPENS_AS_QUESTION.match(text) and not _subject(text)
-    return _about(text, subject) if is_bare or pronoun or _POINTER.search(text) else text
+    has_none = _OPENS_AS_QUESTION.match(text) and not _subject(text)
+    return _about(text, subject) if has_none or pronoun or _POINTER.search(text) else text
 
 
 def _about(text: str, subject: str) -> str:

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from citewell.agents.dates import with_dates
 from citewell.app.asking import Asking, ask
 from citewell.app.citations import is_open_to
 from citewell.app.drawings import drawing_of_change
@@ -174,7 +175,7 @@ def _turns(exchanges: Sequence[Exchange], until: str) -> Iterator[dict[str, str]
         if exchange.id == until:
             return
         if exchange.answer:
-            yield {"role": "user", "content": exchange.question}
+            yield {"role": "user", "content": with_dates(exchange.question, exchange.asked.date())}
             yield {"role": "assistant", "content": "\n".join(claim.text for claim in exchange.answer.claims)}
 
 

@@ -21,6 +21,7 @@ _GENERIC = re.compile(
     r"licen[cs]e|(?:page|slide|sheet) ?\d*",
     re.IGNORECASE,
 )
+_ASKS = re.compile(r"(?:what|which|who|why|when|where|how|can|is|are|does|do)\b")
 
 
 def example_questions(workspace: Workspace, principal: Principal) -> list[str]:
@@ -61,12 +62,18 @@ def _about_pages(workspace: Workspace, principal: Principal) -> Iterator[str]:
         title, topic = passage.title, passage.heading.rpartition(" > ")[2]
         if passage.document_id in asked or OUTDATED in passage.tags or len(passage.text.split()) < 8:
             continue
-        is_telling = topic != title and content_words(topic) and len(topic) <= 60 and not _GENERIC.fullmatch(topic)
+        is_telling = (
+            topic.casefold() not in title.casefold()
+            and content_words(topic)
+            and len(topic) <= 60
+            and not _GENERIC.fullmatch(topic)
+        )
         if key := TICKET_KEY.fullmatch(passage.document_id) or TICKET_KEY.match(title):
             by_title.setdefault("ticket", f"What is {key[0]} about?")
         elif is_telling and len(title) <= 60:
             asked.add(passage.document_id)
-            yield topic if topic.endswith("?") else f'What does "{title}" say about {topic}?'
+            topic = topic.rstrip("?.:") if topic[1:2].isupper() else topic[0].lower() + topic[1:].rstrip("?.:")
+            yield f"{title}: {topic}?" if _ASKS.match(topic) else f'What does "{title}" say about {topic}?'
         elif len(title) <= 60:
             by_title[passage.document_id] = f'What is "{title}" about?'
     yield from (question for key, question in by_title.items() if key not in asked)

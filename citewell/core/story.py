@@ -39,3 +39,7 @@ class Story(Value):
     investigated: str = ""  # the part that asks about a change
     measurement: Measurement | None = None
     drawing: Drawing | None = None
+
+    @property
+    def is_charted(self) -> bool:
+        return bool(self.measurement and any(day.value is not None for day in self.measurement.days))

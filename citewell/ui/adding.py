@@ -18,7 +18,7 @@ def offer_folder(window: Window, collection: Callable[[], str | None] = lambda: 
     with st.form("folder", border=False):
         path = st.text_input("A folder or git checkout on this machine", placeholder="~/dbt-project")
         chosen = collection()
-        is_sent = st.form_submit_button("Read it", disabled=window.desk.reading.is_busy)
+        is_sent = st.form_submit_button("Read the folder", disabled=window.desk.reading.is_busy)
     if is_sent:
         with errors_said():
             window.desk.read(path, chosen)
@@ -29,7 +29,7 @@ def offer_upload(window: Window, collection: Callable[[], str | None] = lambda: 
     with st.form("upload", clear_on_submit=True, border=False):
         files = st.file_uploader("Documents, workbooks, SQL or exports", accept_multiple_files=True)
         chosen = collection() or DEFAULT_COLLECTION
-        is_sent = st.form_submit_button("Upload")
+        is_sent = st.form_submit_button("Read the files")
     if not (is_sent and files):
         return
     jobs, refused = [], []

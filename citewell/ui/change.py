@@ -31,7 +31,7 @@ class Moment:
 def draw_change(exchange: Exchange, answer: Answer, zone: tzinfo | None) -> None:
     story, key = exchange.story, exchange.id
     tabs: dict[str, Callable[[], object]] = {}
-    if (measurement := story.measurement) and any(day.value is not None for day in measurement.days):
+    if (measurement := story.measurement) and story.is_charted:
         tabs["Metric"] = lambda: _draw_metric(measurement, answer)
     if answer.changes:
         tabs["Timeline"] = lambda: show("timeline", f"timeline-{key}", moments=timeline_of(answer, story, zone))
@@ -39,7 +39,13 @@ def draw_change(exchange: Exchange, answer: Answer, zone: tzinfo | None) -> None
     if drawing := story.drawing:
         values = {"drawing": drawing, "layout": layout_of(drawing), "focus": "Changed", "can_move": False}
         tabs["Lineage"] = lambda: show("drawing", f"drawing-{key}", **values)
-    for tab, draw in zip(st.tabs(list(tabs), key=f"change-{key}") if tabs else (), tabs.values(), strict=True):
+    if not tabs:
+        return
+    # A follow-up opens on the picture of what it asked.
+    told = set(story.roles) - {"reading"}
+    opened = "Diff" if told == {"cause"} else "Lineage" if "impact" in told and "cause" not in told else None
+    shown = st.tabs(list(tabs), default=opened if opened in tabs else None, key=f"change-{key}")
+    for tab, draw in zip(shown, tabs.values(), strict=True):
         with tab:
             draw()
 
@@ -62,7 +68,7 @@ def chart_of(measurement: Measurement, answer: Answer) -> dict[str, Any]:
         "type": "ordinal",
         "sort": None,
         "title": None,
-        "axis": {"labelAngle": 0, "labelOverlap": True},
+        "axis": {"labelAngle": 0, "labelOverlap": True, "labelFlush": False},
     }
     y = {"field": "value", "type": "quantitative", "title": measurement.name, "scale": {"zero": False, "padding": 24}}
     tooltip = [{"field": "day"}, {"field": "value", "type": "quantitative", "format": ",.4~f"}]

@@ -27,6 +27,7 @@ _HOMES = {False: "Your documents", True: "Sample company"}
 def draw_page(site: Site) -> None:
     st.set_page_config("Citewell", _ICON, initial_sidebar_state="auto")
     st.html(_STYLE)
+    st.logo(_ICON, size="large")
     window = Window(site)
 
     def page(draw: Callable[[Window], None], title: str, icon: str, is_listed: bool = True) -> st.Page:

@@ -33,6 +33,7 @@ _OPTIONS = {
     "server.headless": True,
     "server.maxUploadSize": LARGEST_BYTES // 2**20,
     "theme.baseFontSize": 15,
+    "theme.headingFontSizes": ["1.9rem", "1.4rem", "1.2rem"],
     "theme.light.primaryColor": "#1f64b8",
     "theme.dark.primaryColor": "#3f83d6",
 }

@@ -66,6 +66,8 @@ class Telling:
         self.readings = [told for told in self._told if told.role == "reading"]
         self.short = [] if answer.conflicts else self._short()
         self.claims = [told for told in self._told if told not in (*self.readings, *self.short)]
+        if story.is_charted and self.short:  # its figures lead the answer, and its SQL is under the chart
+            self.claims = [told for told in self.claims if told.role != "measured"]
 
     @property
     def read_as(self) -> Sequence[str]:
@@ -83,13 +85,13 @@ class Telling:
         return [(side, by_text[side.claim]) for side in conflict.sides]
 
     def _short(self) -> list[Told]:
-        """Of an investigation, the first sentence of what moved and why. Otherwise the first claim for each part."""
-        if headlines := [told for told in self._told if told.role in _HEADLINES]:
-            context = [told for told in self._told if told.role == "context"][: not self.answer.changes]
-            return [*(Told("", _first_sentence(told.prose), "", told.passages) for told in headlines), *context]
+        """Of an investigation, what moved and why. Otherwise the first claim for each part."""
         rest = [told for told in self._told if told.role != "reading"]
+        if len(rest) > 1 and (headlines := [told for told in rest if told.role in _HEADLINES]):
+            context = [told for told in rest if told.role == "context"][: not self.answer.changes]
+            return [*map(_headline, headlines), *context]
         found = [told for told in rest if told.role not in ("", "lead")]
-        return found[:1] + [told for told in rest if told.role == "lead"] or rest[:1]
+        return [*found[:1], *(told for told in rest if told.role == "lead")] or rest[:1]
 
     def _tell(self, claim: Claim, role: str) -> Told:
         quotes: dict[str, list[str]] = {}
@@ -97,10 +99,17 @@ class Telling:
             quotes.setdefault(citation.evidence_id, []).append(citation.quote)
         passages = [passage_of(*self._cited[key], quotes[key], self._link_to) for key in quotes]
         prose, _, code = claim.text.partition("\n")
-        return Told(role, prose, code, sorted(passages, key=lambda passage: passage.number or 0))
+        return Told(
+            role,
+            prose.removeprefix(f"{_LABELS.get(role)}: "),
+            code,
+            sorted(passages, key=lambda passage: passage.number or 0),
+        )
 
 
-def _first_sentence(text: str) -> str:
-    """A full stop within an SQL string ends none."""
-    ends = (end.start() for end in _SENTENCE_END.finditer(text))
-    return text[: next((end for end in ends if text.count("'", 0, end) % 2 == 0), len(text))]
+def _headline(told: Told) -> Told:
+    """All of a measurement up to the words that bring in its SQL, and the first sentence of a cause."""
+    text = told.prose
+    # A full stop within an SQL string ends no sentence.
+    ends = [end.start() for end in _SENTENCE_END.finditer(text) if text.count("'", 0, end.start()) % 2 == 0]
+    return Told("", text[: ends[-1 if told.role == "measured" else 0]] if ends else text, "", told.passages)
