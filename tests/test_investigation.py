@@ -225,3 +225,22 @@ def test_other_questions_that_lineage_answers(sample, question, words):
 )
 def test_other_wordings_find_the_commit(sample, question):
     assert sample.ask(question, now=THURSDAY).changes[0]["tickets"] == ["DATA-412"]
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("Who owns that table?", "The owner of fct_orders is Dev Halloran"),
+        ("Which job changed it?", "nightly_core_build"),
+        ("What else does that job touch?", "customer_ltv"),
+        ("Why was that change made?", "DATA-412"),
+        ("Which dashboards are affected?", "Morning Trading"),
+        ("Show me the diff", "+ where status <> 'refunded'"),
+        ("When does that job run?", "02:15"),
+        ("What about 14 October 2025?", "Tuesday 14 October 2025"),
+    ],
+)
+def test_a_follow_up_is_about_the_investigation(sample, question, words):
+    first = "Why did net revenue drop on 10 March 2026?"
+    history = [{"role": "user", "content": first}, {"role": "assistant", "content": told(sample.ask(first))}]
+    assert words in told(sample.ask(question, history=history, now=THURSDAY))

@@ -96,12 +96,12 @@ def test_migrations_run_in_order_once_and_all_or_nothing(database):
         Database(database.path)
 
 
-@pytest.mark.parametrize("schema", [1, 2])
+@pytest.mark.parametrize("schema", [1, 2, 3])
 def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
     text = "Refunds are paid back to the card that was used, within five working days of the return reaching us."
     folder = write({"a.md": text})
     path, version = str(folder / "a.md"), sha256(text)
-    with closing(Database(home / "citewell.db", MIGRATIONS[:schema])) as old, old.write() as connection:
+    with closing(Database(home / "citewell.db", MIGRATIONS[: min(schema, 2)])) as old, old.write() as connection:
         for table, row in {
             "meta": ("embedding_model", "remote-a"),
             "acls": (1, "local", '[["finance"]]'),
@@ -115,6 +115,7 @@ def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
         }.items():  # fmt: skip
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
         connection.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+    Database(home / "citewell.db", MIGRATIONS[:schema]).close()
     use_remote_embeddings(home, endpoint)
     with Citewell(home) as citewell:
         assert citewell.get("a.md", reader="ann,finance").text == text

@@ -41,7 +41,8 @@ async def ask(
 ) -> tuple[Answer, Story] | Choice:
     """Only a `resumable` question can end in a choice."""
     question, turns = checked_question(asking.question), _turns(asking.history)
-    with workspace.recorder.question(asking.trace_id, partial(workspace.traces.save, asking.principal)):
+    save_trace = partial(workspace.traces.save, asking.principal, is_of_exchange=resumable is not None)
+    with workspace.recorder.question(asking.trace_id, save_trace):
         result = await _research(workspace, asking, question, turns, on_event, resumable)
         if isinstance(result, Choice):
             note(status="waiting")

@@ -115,7 +115,6 @@ class Chat:
         for exchange in self._store.exchanges(conversation):
             if run := self._runs.pop(exchange.id, None):
                 run.future.cancel()
-        self._workspace.recorder.flush()
         self._store.delete(conversation)
 
     def _start(self, exchange: Exchange) -> None:

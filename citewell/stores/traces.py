@@ -13,9 +13,11 @@ class SqliteTraces:
         self._database = database
         self._keep = keep
 
-    def save(self, principal: Principal, trace: Trace) -> None:
+    def save(self, principal: Principal, trace: Trace, is_of_exchange: bool) -> None:
         given = {**owned_by(principal), "id": trace.id}
         with self._database.write() as connection:
+            if is_of_exchange and not connection.execute("SELECT 1 FROM exchanges WHERE id = :id", given).fetchone():
+                return  # its conversation was deleted while it ran
             if row := connection.execute(f"SELECT body FROM traces WHERE id = :id AND {OWN}", given).fetchone():
                 trace = Trace.model_validate_json(row["body"]).continued_by(trace)
             connection.execute(

@@ -15,8 +15,9 @@ from citewell.ui.telling import status_of
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`\n]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*\[\]<>$~|&#!]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+=.)])")
-# After a semicolon too, where a spreadsheet in many countries would start a new cell.
-_FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
+# In many countries a spreadsheet splits at semicolons, and then also at the line breaks within a cell. A line of a list
+# or a diff is left alone unless it could call something.
+_FORMULA_START = re.compile(r"(?:^|;)(?=[\s\"]*[=+\-@＝＋－＠])|[\r\n](?=[\s\"]*(?:[=@＝＠]|[+\-＋－][^\r\n]*[(|]))")
 _COLUMNS = ("question", "status", "claim", "citation", "quote", "title", "locator", "updated", "uri")
 
 
@@ -38,7 +39,7 @@ def as_csv(answer: Answer) -> bytes:
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow((*_COLUMNS, "gap"))
     writer.writerows(
-        [_FORMULA_START.sub(r"\1'", cell) for cell in (answer.question, answer.status, *row)] for row in rows
+        [_FORMULA_START.sub(r"\g<0>'", cell) for cell in (answer.question, answer.status, *row)] for row in rows
     )
     return text.getvalue().encode("utf-8-sig")
 
