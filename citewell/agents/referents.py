@@ -24,7 +24,8 @@ _POINTER = re.compile(
 _FRAME = stems(
     "job pipeline table model ticket issue rule policy commit change changed made make done caused cause reason touch "
     "affect affected impact impacted depend downstream else dashboard report read own owner run say said happen "
-    "happened exactly land landed merged written wrote asked requested approved reviewed pr pull request behind show see diff build"
+    "happened exactly land landed merged written wrote asked requested approved reviewed pr pull request behind "
+    "show see diff build"
 )
 
 

@@ -24,6 +24,7 @@ _OPTIONS = {
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
+    "logger.enableRich": False,  # it would print tracebacks whatever the level
     "runner.postScriptGC": False,  # with the models loaded it takes so long that polling would starve a question
     "server.address": LOOPBACK,
     "server.baseUrlPath": "",
