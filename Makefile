@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint eval test-install
+.PHONY: demo install test test-ui lint eval test-install
 
 demo: $(VENV)/installed  ## Set up, then answer a question about the sample company
 	@$(BIN)/citewell demo
@@ -11,7 +11,10 @@ demo: $(VENV)/installed  ## Set up, then answer a question about the sample comp
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser
+
+test-ui: $(VENV)/installed-dev  ## Drive the chat in Chromium, which must be on the PATH or named in CHROMIUM
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -21,12 +21,16 @@ def trace(
     home: Home = None,
 ) -> None:
     """Show where a question's time and tokens went."""
+    from citewell.app.demo import demo_in
     from citewell.cli.terminal import plain, print_json, show
     from citewell.core.access import principal_named
     from citewell.core.traces import details_of, elapsed
 
     with open_workspace(home) as workspace:
         found = workspace.traces.find(principal_named(reader), trace_id)
+        if found is None and trace_id and (sample := demo_in(workspace.home)).folder.exists():
+            with open_workspace(sample.home) as of_sample:
+                found = of_sample.traces.find(principal_named(reader), trace_id)
         if found is None:
             raise CitewellError(
                 f"{workspace.home} has no such trace. Give the same --home and --as as for the question; "

@@ -10,7 +10,7 @@ from citewell.ui.session import Window
 _LISTED = 30
 
 
-def choose_filters(window: Window) -> Narrowing:
+def offer_filters(window: Window) -> None:
     values = window.workspace.catalog.filter_values(window.principal)
     options = {
         "collections": list(values.collections),
@@ -18,14 +18,16 @@ def choose_filters(window: Window) -> Narrowing:
         "sources": window.workspace.source_names(window.principal),
     }
     with st.expander("Filters", icon=":material/filter_list:"):
-        chosen = {
-            kind: st.multiselect(
+        for kind, names in options.items():
+            st.multiselect(
                 kind.title(), names, key=f"filter-{kind}", placeholder="All", wrap=True, persist_state="session"
             )
-            for kind, names in options.items()
-        }
         st.caption("Collections and tags narrow the documents, not lineage, databases or other servers.")
-    return Narrowing.model_validate(chosen)
+
+
+def chosen_filters() -> Narrowing:
+    """From the state, as a question may arrive together with a filter that the page has not drawn yet."""
+    return Narrowing.model_validate({kind: st.session_state[f"filter-{kind}"] for kind in Narrowing.model_fields})
 
 
 def choose_conversation(window: Window, conversations: list[Conversation]) -> None:

@@ -65,7 +65,8 @@ class Telling:
         self.status, self.tone = status_of(answer)
         self.readings = [told for told in self._told if told.role == "reading"]
         self.short = [] if answer.conflicts else self._short()
-        self.claims = [told for told in self._told if told not in (*self.readings, *self.short)]
+        disputed = [told for conflict in answer.conflicts for _, told in self.sides_of(conflict)]
+        self.claims = [told for told in self._told if told not in (*self.readings, *self.short, *disputed)]
         if story.is_charted and self.short:  # its figures lead the answer, and its SQL is under the chart
             self.claims = [told for told in self.claims if told.role != "measured"]
 

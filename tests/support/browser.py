@@ -7,6 +7,9 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -54,6 +57,15 @@ def go(page, name):
 
 
 def pick(page, label, option):
-    page.get_by_role("combobox", name=re.compile(label)).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
+    box, item = (
+        page.get_by_role("combobox", name=re.compile(label)),
+        page.get_by_role("option", name=option, exact=True),
+    )
+    for _ in range(10):  # the list closes again if what holds it is still unfolding
+        box.click()
+        with suppress(PlaywrightTimeout):
+            item.click(timeout=3000)
+            break
+    else:
+        raise AssertionError(f"{label} does not offer {option}")
+    page.get_by_test_id("stHeader").click(force=True)  # closes the list; Escape would clear it

@@ -6,7 +6,7 @@ from citewell.app.examples import example_questions
 from citewell.core.errors import CitewellError
 from citewell.core.words import MAX_QUESTION_CHARACTERS
 from citewell.ui.adding import follow_task, follow_uploads
-from citewell.ui.conversations import choose_conversation, choose_filters
+from citewell.ui.conversations import choose_conversation, chosen_filters, offer_filters
 from citewell.ui.exchange import draw_exchange
 from citewell.ui.panels import say, show
 from citewell.ui.session import Window
@@ -24,12 +24,12 @@ def draw(window: Window) -> None:
         welcome.draw(window)
         return
     with st.sidebar:
-        narrowing = choose_filters(window)
+        offer_filters(window)
         choose_conversation(window, conversations)
 
     def ask(question: str) -> None:
         try:
-            window.open(window.chat.ask(window.conversation, question, narrowing).conversation)
+            window.open(window.chat.ask(window.conversation, question, chosen_filters()).conversation)
         except CitewellError as error:
             st.session_state.refused = (str(error), question)
 

@@ -67,6 +67,10 @@ def _offer_more(window: Window, collections: list[str]) -> None:
         return st.selectbox("Collection", names, None, placeholder=hint, accept_new_options=new_is_fine)
 
     st.subheader("Add", anchor=False)
+    if window.in_sample:
+        st.write("Your own documents are kept apart from the sample company's.")
+        st.button("Switch to your documents", on_click=window.move, args=(False,))
+        return
     upload, folder, *sample = st.tabs(["Upload", "Folder", *["Sample company"] * (not window.site.desks.has_sample)])
     with upload:
         offer_upload(window, partial(choose, False))
