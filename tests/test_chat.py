@@ -199,8 +199,12 @@ def test_deleting_a_conversation_leaves_nothing_even_of_a_running_question(start
 
 
 def test_examples_come_from_what_the_reader_may_see_and_are_answered(start, home, write, shop):
-    page = "# Travel\n\n## Train tickets\n\nTrain tickets are booked through the travel desk at least a week ahead."
-    ingest(home, write({"travel.md": page}), readers=["*"])
+    page = (
+        "# 🚆 Travel\n\n## Table of contents\n\nThis page covers trains, planes, hotels, meals and all other costs.\n\n"
+        "## Train tickets\n\nTrain tickets are booked through the travel desk at least a week ahead."
+    )
+    fares = "origin,destination,fare,class,carrier\nLeeds,York,12,second,Northern Rail"
+    ingest(home, write({"travel.md": page, "fares.csv": fares}), readers=["*"])
     ingest(home, shop.path, readers=["data"])
     process = start()
     assert example_questions(process.workspace, principal_named("sam")) == [

@@ -1,9 +1,12 @@
+from datetime import UTC
 from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.core.story import Drawing, Node
+from citewell import Answer
+from citewell.core.story import Drawing, Node, Story
+from citewell.ui.change import timeline_of
 from citewell.ui.layout import layout_of
 
 
@@ -31,3 +34,16 @@ def test_a_cycle_or_a_crowd_goes_into_bands():
     assert layout_of(drawing_of(2, [(0, 1), (1, 0)])).is_banded
     crowd = layout_of(drawing_of(13, [(0, n) for n in range(1, 13)]))
     assert [title for title, _ in crowd.groups] == ["", "1 hop downstream · 12 tables"]
+
+
+def test_the_timeline_does_not_rule_out_the_cause_for_another_table_that_it_changed():
+    common = {"time": "2026-03-09T16:20:00Z", "author": "Ann", "tickets": [], "summary": "edited"}
+    changes = [
+        {**common, "commit": commit, "table": table, "reaches": table == "orders"}
+        for commit, table in [("aaa", "orders"), ("aaa", "supplies"), ("bbb", "supplies"), ("bbb", "stores")]
+    ]
+    answer = Answer(question="Why?", status="answered", trace_id="", changes=changes)
+    assert [(moment.kind, moment.text) for moment in timeline_of(answer, Story(), UTC)] == [
+        ("Commit", "aaa to orders: edited, by Ann"),
+        ("Ruled out", "bbb to supplies: edited"),
+    ]

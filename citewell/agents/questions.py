@@ -35,6 +35,9 @@ _THAT_TICKET = re.compile(r"\bth(?:at|is|e) (?:ticket|issue|bug|task|change)\b",
 _ELLIPSIS = re.compile(
     r"\W*(?:(?:and\s+)?(?:what|how) about|and(?: for)?|same for|i meant?)\s+(.+)", re.IGNORECASE | re.DOTALL
 )
+_PREPOSITION = r"(?:in|on|at|for|with|without|from|to|under|via|during|after|before)"
+_CIRCUMSTANCE = re.compile(rf"\W*(?:(?:and\s+)?(?:what|how) about|and|same)\s+({_PREPOSITION})\s+(.+)", re.IGNORECASE)
+_INNER_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+(?: [A-Z][a-z]+)*\b")
 _CHATTER = re.compile(
     r"^(?:(?:hi|hello|hey|ok|okay|thanks|thank you|great|good|got it|interesting|i see|please|so)\b[\s,.!]*)+",
     re.IGNORECASE,
@@ -118,9 +121,7 @@ def _standalone(text: str, earlier: str) -> str:
         return text
     if (ellipsis := _ELLIPSIS.fullmatch(text)) and not _OPENS_AS_QUESTION.match(ellipsis[1]):
         other = ellipsis[1].strip(" ?.")
-        if len(other.split()) <= 5 and bool(literals(other)) == bool(literals(subject)):
-            return earlier.replace(subject, other, 1)
-        return _about(text, subject)
+        return (len(other.split()) <= 5 and _reworded(earlier, subject, text, other)) or _about(text, subject)
     if literals(text):
         return text
     if TICKET_KEY.fullmatch(subject) and _THAT_TICKET.search(text):
@@ -134,6 +135,19 @@ def _standalone(text: str, earlier: str) -> str:
             return f"{text[: pronoun.start()]}{subject}{possessive}{text[pronoun.end() :]}"
     has_none = _OPENS_AS_QUESTION.match(text) and not _subject(text)
     return _about(text, subject) if has_none or pronoun or _POINTER.search(text) else text
+
+
+def _reworded(earlier: str, subject: str, text: str, other: str) -> str:
+    """The earlier question with the part replaced that "and in France?" or "what about net_rev_eur?" stands for."""
+    if literals(other) and literals(subject):
+        return earlier.replace(subject, re.sub(rf"^{_PREPOSITION}\s+", "", other), 1)
+    if circumstance := _CIRCUMSTANCE.fullmatch(text.rstrip(" ?.")):
+        stem, phrase = earlier.rstrip(" ?."), f"{circumstance[1].lower()} {circumstance[2]}"
+        same = re.search(rf"\b{circumstance[1]}(?: (?!{_PREPOSITION}\b)[\w'-]+){{1,3}}$", stem, re.IGNORECASE)
+        return f"{stem[: same.start()]}{phrase}?" if same else f"{stem} {phrase}?"
+    if other[:1].isupper() and len(names := _INNER_NAME.findall(earlier)) == 1:
+        return earlier.replace(names[0], other, 1)
+    return "" if literals(other) or literals(subject) else earlier.replace(subject, other, 1)
 
 
 def _about(text: str, subject: str) -> str:

@@ -100,5 +100,5 @@ def _warm_up(workspace: Workspace) -> None:
 def _told(report: IngestReport) -> tuple[str, Sequence[str]]:
     counts = f"{report.updated:,} updated, {report.removed:,} removed, {report.unchanged:,} unchanged"
     skipped = f" {counted(len(report.skipped), 'file')} skipped." * bool(report.skipped)
-    result = " ".join([f"{counted(report.added, 'document')} added, {counts}.{skipped}", *report.notes])
+    result = "\n".join([f"{counted(report.added, 'document')} added, {counts}.{skipped}", *report.notes])
     return result, [f"{problem.path}: {problem.reason}" for problem in report.failed]

@@ -17,10 +17,12 @@ _PASSAGES_READ = 200
 _COMMITS_READ = 200
 # Headings that many pages have, and that so say nothing about one of them.
 _GENERIC = re.compile(
-    r"overview|introduction|summary|contents|background|notes?|description|comments?|usage|see also|references|"
-    r"licen[cs]e|(?:page|slide|sheet) ?\d*",
+    r"overview|introduction|summary|(?:table of )?contents|background|notes?|description|comments?|usage|see also|"
+    r"references|licen[cs]e|(?:page|slide|sheet) ?\d*",
     re.IGNORECASE,
 )
+_DECORATION = re.compile(r"^[^\w(\"']+|[^\w)\"'%?]+$")
+_FILE_NAME = re.compile(r"\S+\.\w{2,4}")  # the title of what has none, such as a table of data
 _ASKS = re.compile(r"(?:what|which|who|why|when|where|how|can|is|are|does|do)\b")
 
 
@@ -59,7 +61,7 @@ def _about_pages(workspace: Workspace, principal: Principal) -> Iterator[str]:
     """One for each of the latest documents, by its first telling heading."""
     asked, by_title = set(), dict[str, str]()
     for passage in workspace.catalog.latest_passages(principal, PROSE_LANGUAGES, _PASSAGES_READ):
-        title, topic = passage.title, passage.heading.rpartition(" > ")[2]
+        title, topic = (_DECORATION.sub("", name) for name in (passage.title, passage.heading.rpartition(" > ")[2]))
         if passage.document_id in asked or OUTDATED in passage.tags or len(passage.text.split()) < 8:
             continue
         is_telling = (
@@ -74,6 +76,6 @@ def _about_pages(workspace: Workspace, principal: Principal) -> Iterator[str]:
             asked.add(passage.document_id)
             topic = topic.rstrip("?.:") if topic[1:2].isupper() else topic[0].lower() + topic[1:].rstrip("?.:")
             yield f"{title}: {topic}?" if _ASKS.match(topic) else f'What does "{title}" say about {topic}?'
-        elif len(title) <= 60:
+        elif 0 < len(title) <= 60 and not _FILE_NAME.fullmatch(title):
             by_title[passage.document_id] = f'What is "{title}" about?'
     yield from (question for key, question in by_title.items() if key not in asked)

@@ -112,7 +112,10 @@ def _moments(answer: Answer, story: Story, zone: tzinfo | None) -> Iterator[Mome
                         date.fromisoformat((evidence.updated or "")[:10]), "", _DOCUMENT_ROLES[role], evidence.title
                     )
 
-    first, *others = answer.changes
+    by_commit: dict[str, dict[str, Any]] = {}  # one that changed several tables is told by the likeliest
+    for change in answer.changes:
+        by_commit.setdefault(change["commit"], change)
+    first, *others = by_commit.values()
     timed = [at(first["time"], "Commit", f"{_commit(first)}, by {first['author'] or 'an unnamed author'}", "main")]
     if first.get("run_time"):
         timed.append(at(first["run_time"], "Run", f"{first['job']}, its first after the commit", "main"))
