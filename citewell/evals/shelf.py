@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from citewell.core.counts import counted
 from citewell.core.errors import CitewellError, StoreError, UsageError
 from citewell.evals.evaluation import Request, evaluate, judge_for
 from citewell.evals.homes import FOLDER
@@ -54,7 +55,8 @@ class Shelf:
             with suppress(CitewellError):
                 headers[path] = header_of(path)
         return {
-            path: f"{header.started[:19].replace('T', ' ')} UTC · {Path(header.source).name} · {header.cases:,} cases"
+            path: f"{header.started[:19].replace('T', ' ')} UTC · {Path(header.source).name} · "
+            + counted(header.cases, "case")
             for path, header in sorted(headers.items(), key=lambda item: item[1].started, reverse=True)
         }
 

@@ -19,6 +19,7 @@ _ICON = (
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 58rem; padding: 4rem 1.25rem 2rem; }
 [data-testid="stBottomBlockContainer"] { max-width: 58rem; padding: .5rem 1.25rem 1.25rem; }
+:has(> [class*="st-key-exchange-"]):last-child { min-height: calc(100dvh - 12rem); } /* so it can scroll to the top */
 [data-testid="stStatusWidget"] { display: none; }
 </style>"""
 _HOMES = {False: "Your documents", True: "Sample company"}

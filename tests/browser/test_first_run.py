@@ -145,7 +145,9 @@ def test_a_follow_up_keeps_its_context_across_a_restart(answered, server, window
     page = window(server.start().url)
     page.get_by_role("button", name="Why did net revenue drop on 10 March 2026").first.click()
     expect(exchanges(page)).to_have_count(2)
-    expect(ask(page, "When does that job run?").locator(".short")).to_contain_text("02:15 daily")
+    latest = ask(page, "When does that job run?").locator(".short")
+    expect(latest).to_contain_text("02:15 daily")
+    expect(latest).to_be_in_viewport()
 
     page.locator(".conversations .open").get_by_role("button", name="Rename").click()
     page.get_by_role("dialog").get_by_label("Name").fill("**March** drop")

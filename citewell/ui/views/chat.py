@@ -42,15 +42,16 @@ def draw(window: Window) -> None:
     elif not exchanges and (example := _offer_examples(window)):
         ask(example)
         st.rerun()
-    if refused := st.session_state.pop("refused", None):
-        say(refused[0], "bad")
-        st.session_state.question = refused[1]  # so that what was typed is not lost
-    st.chat_input(
-        "Ask a follow-up" if exchanges else "Ask about a metric, a table, a ticket or a page",
-        key="question",
-        max_chars=MAX_QUESTION_CHARACTERS,
-        on_submit=lambda: ask(st.session_state.question),
-    )
+    with st.bottom:  # left to place itself there, the box would keep the page scrolled to the end of an answer
+        if refused := st.session_state.pop("refused", None):
+            say(refused[0], "bad")
+            st.session_state.question = refused[1]  # so that what was typed is not lost
+        st.chat_input(
+            "Ask a follow-up" if exchanges else "Ask about a metric, a table, a ticket or a page",
+            key="question",
+            max_chars=MAX_QUESTION_CHARACTERS,
+            on_submit=lambda: ask(st.session_state.question),
+        )
 
 
 def _offer_examples(window: Window) -> str | None:
