@@ -12,11 +12,10 @@ from citewell.app.examples import example_questions
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER, principal_named
 from citewell.core.conversation import Narrowing
-from tests.support.chats import FREEZE, WHY_TURNOVER, handbook, two_totals, until
+from tests.support.chats import FREEZE, QUOTE, REFUNDS, WHY_TURNOVER, handbook, two_totals, until
 from tests.support.values import said
 
-REFUNDS = "How long do refunds take?"
-FILES = {"refunds.md": "Refunds take five working days."}
+FILES = {"refunds.md": QUOTE}
 
 
 @pytest.fixture

@@ -1,16 +1,14 @@
 import json
-import sys
-from pathlib import Path
 
 import pytest
 
 from citewell import Citewell
 from citewell.mcp_clients.sources import _filled
+from tests.support.chats import HANDBOOK_SERVER
 from tests.support.endpoint import unused_url
 from tests.support.values import running, said
 
-SERVER = [sys.executable, str(Path(__file__).parent / "support" / "handbook_server.py")]
-STDIO = f"command = {json.dumps(SERVER)}"
+STDIO = f"command = {json.dumps(HANDBOOK_SERVER)}"
 MAPPED = """
 tool = "find_pages"
 arguments = { terms = "{query}", top = 5 }
@@ -45,7 +43,7 @@ def test_a_third_party_server_is_cited_through_configuration_alone(home):
 def test_over_http_with_a_token(home, monkeypatch):
     url = unused_url()
     with (
-        running([*SERVER, url.rpartition(":")[2]], until="Uvicorn running"),
+        running([*HANDBOOK_SERVER, url.rpartition(":")[2]], until="Uvicorn running"),
         configured(home, f'url = "{url}/mcp"', 'token_env = "HANDBOOK_TOKEN"', MAPPED) as citewell,
     ):
         assert "HANDBOOK_TOKEN is not set" in outcome(citewell.ask(QUESTION)).detail

@@ -5,11 +5,8 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from citewell import Citewell
-from tests.support.chats import FREEZE, handbook
+from tests.support.chats import FREEZE, QUOTE, REFUNDS, handbook, one_right_and_one_wrong
 from tests.support.endpoint import unused_url
-
-QUESTION = "How long do refunds take?"
-QUOTE = "Refunds take five working days."
 
 
 @pytest.fixture
@@ -47,7 +44,7 @@ def details(trace, name):
 
 def test_a_trace_reaches_from_the_question_to_the_back_end_and_counts_cache_hits(citewell, write, cli):
     citewell.ingest(write({"a.md": QUOTE}))
-    first, second = (citewell.ask(QUESTION).trace_id for _ in range(2))
+    first, second = (citewell.ask(REFUNDS).trace_id for _ in range(2))
     citewell.close()
     cold, warm = cli("trace", first[:10], "--json").json, cli("trace", "--json").json
     assert (cold["id"], warm["id"]) == (first, second)
@@ -65,14 +62,10 @@ def test_tokens_and_verdicts_are_kept_and_exported_but_no_text_or_secret(
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-team=key-for-the-collector")
     (home / "citewell.toml").write_text(f'[tracing]\notlp_endpoint = "{url}/v1/traces"\n{handbook("broken")}')
 
-    def write_one_false(request):
-        cited = [{"passage": request.label_of(QUOTE), "quote": QUOTE}]
-        return {"claims": [{"question": 1, "text": t, "citations": cited} for t in (QUOTE, "Refunds take 9 days.")]}
-
-    endpoint.script["write"] = [write_one_false]
+    endpoint.script["write"] = [one_right_and_one_wrong]
     with Citewell(home, model="tiny", base_url=endpoint.url) as citewell:
         citewell.ingest(write({"a.md": QUOTE}))
-        answer = citewell.ask(QUESTION)
+        answer = citewell.ask(REFUNDS)
     kept = cli("trace", "--json")
     assert sum(each["input_tokens"] for each in details(kept.json, "chat model")) == answer.usage.input_tokens > 0
     assert sum(each["output_tokens"] for each in details(kept.json, "chat model")) == answer.usage.output_tokens
@@ -99,7 +92,7 @@ def test_another_server_is_told_the_trace_of_its_call(home, cli):
 
 def test_a_collector_that_is_down_costs_only_a_warning(home, cli):
     (home / "citewell.toml").write_text(f'[tracing]\notlp_endpoint = "{unused_url()}/v1/traces"')
-    asked = cli("ask", QUESTION, "--json")
+    asked = cli("ask", REFUNDS, "--json")
     assert (asked.code, asked.err.count("\n")) == (0, 1)
     assert "tracing.otlp_endpoint" in asked.err
     assert cli("trace", "--json").json["id"] == asked.json["trace_id"]
@@ -107,7 +100,7 @@ def test_a_collector_that_is_down_costs_only_a_warning(home, cli):
 
 def test_only_the_latest_traces_are_kept_and_only_for_their_asker(home, cli):
     (home / "citewell.toml").write_text("[tracing]\nkeep = 2")
-    ids = [cli("ask", QUESTION, "--json", "--as", "ann").json["trace_id"] for _ in range(3)]
+    ids = [cli("ask", REFUNDS, "--json", "--as", "ann").json["trace_id"] for _ in range(3)]
     assert [cli("trace", key, "--as", "ann").code for key in ids] == [1, 0, 0]
     refused = cli("trace", ids[-1], "--as", "sam")
     assert (refused.code, refused.out, "no such trace" in refused.err) == (1, "", True)

@@ -12,7 +12,7 @@ from citewell.agents.tool_use import main_argument, step_with
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
 from citewell.core.movement import MOVED
-from citewell.core.names import TICKET_KEY, contains_literal
+from citewell.core.names import TICKET_KEY, contains_literal, last_part
 from citewell.core.periods import period_phrase
 from citewell.core.report import Measure, Report
 from citewell.core.sources import Step, ToolSpec
@@ -182,7 +182,7 @@ def inquiries(brief: Brief) -> list[Inquiry]:
 
 def _is_named(evidence: Evidence, key: str) -> bool:
     """A page may carry its key anywhere in its title, but a ticket that mentions another there is not that one."""
-    name = evidence.document_id.replace("\\", "/").rpartition("/")[2]
+    name = last_part(evidence.document_id)
     opening = TICKET_KEY.search(name) or TICKET_KEY.search(evidence.title)
     return bool(opening and contains_literal(opening[0], key))
 

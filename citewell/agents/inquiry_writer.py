@@ -13,7 +13,7 @@ from citewell.core.answer import Citation
 from citewell.core.document import OUTDATED, PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
 from citewell.core.models import Reranker
-from citewell.core.names import TICKET_KEY, contains_literal, graph_names
+from citewell.core.names import TICKET_KEY, contains_literal, graph_names, last_part
 from citewell.core.report import Point
 from citewell.core.words import stems
 
@@ -146,7 +146,7 @@ def _is_tied(page: Evidence, ticket_text: str, inquiry: Inquiry) -> bool:
         or TICKET_KEY.match(page.title)
     ):
         return False
-    name = page.document_id.replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
+    name = last_part(page.document_id).rpartition(".")[0]
     is_linked = page.uri.partition("#")[0] in graph_names(ticket_text, "") or (
         not name.isalpha() and name and contains_literal(ticket_text, name)
     )

@@ -21,6 +21,7 @@ from citewell.core.document import Document, sha256
 from citewell.core.errors import CitewellError, LeftOutError, StoreError, TooLargeError, UsageError
 from citewell.core.filters import LABEL_KINDS, Names
 from citewell.core.jobs import Job, JobStatus
+from citewell.core.names import last_part
 from citewell.core.words import well_formed
 from citewell.ingest.file_kinds import is_lock_file, size_limit
 from citewell.ingest.formats.values import UnreadableError
@@ -141,7 +142,7 @@ def _require_readable(reader: FileReader, staged: Path) -> None:
 
 
 def _file_name(given: str) -> str:
-    name = _UNSAFE_IN_A_NAME.sub("_", well_formed(given).replace("\\", "/").rpartition("/")[2]).strip().rstrip(". ")
+    name = _UNSAFE_IN_A_NAME.sub("_", last_part(well_formed(given))).strip().rstrip(". ")
     if not name or len(name.encode()) > _LONGEST_NAME_BYTES:
         raise UsageError(f"The file needs a name with its ending, of at most {_LONGEST_NAME_BYTES} bytes.")
     if is_lock_file(Path(name)):

@@ -38,6 +38,11 @@ def is_file_name(token: str) -> bool:
     return bool(_FILE_NAME.fullmatch(token))
 
 
+def last_part(path: str) -> str:
+    """Of a path that may come from any platform."""
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
 def identifiers(text: str) -> list[str]:
     """The identifiers in a text, in order and without repeats."""
     tokens = dict.fromkeys(_TOKEN.findall(_URL.sub(" ", text)))

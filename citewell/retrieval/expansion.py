@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from citewell.core.access import Principal
 from citewell.core.index import LinkGraph, Neighbour, Passage, PassageIndex
-from citewell.core.names import graph_names
+from citewell.core.names import graph_names, last_part
 from citewell.retrieval.rewrite import Query
 
 SEEDS = 3
@@ -37,7 +37,7 @@ def expand(
     reached = _closest([n for n in neighbours if n.is_named and n.name in named], visited, len(named)) | reached
     passages: list[Passage] = []
     for document, ties in reached.items():
-        terms = [*query.terms, *(tie.replace("\\", "/").rpartition("/")[2] for tie in ties)]
+        terms = [*query.terms, *(last_part(tie) for tie in ties)]
         passages += index.match_keywords(principal, terms, 1, [document]) or index.first_passages(principal, [document])
     return passages
 

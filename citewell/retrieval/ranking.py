@@ -7,7 +7,7 @@ from citewell.core.boilerplate import without_boilerplate
 from citewell.core.evidence import Evidence, Hit
 from citewell.core.index import Passage
 from citewell.core.likeness import headings_tell_apart
-from citewell.core.names import contains_literal
+from citewell.core.names import contains_literal, last_part
 from citewell.retrieval.rewrite import Query
 
 # Weights in the reranker's log-odds. Reranking alone does worse than this blend on some corpora.
@@ -22,7 +22,7 @@ def literal_match(evidence: Evidence, query: Query) -> float:
     """From 0 to 3: being what a literal names counts for more than mentioning it."""
 
     def level(literal: str) -> float:
-        name = evidence.document_id.replace("\\", "/").rpartition("/")[2]
+        name = last_part(evidence.document_id)
         if contains_literal(name, literal) or contains_literal(evidence.title.partition(" ")[0], literal):
             return 3.0
         if contains_literal(evidence.context, literal):

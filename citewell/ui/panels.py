@@ -18,6 +18,7 @@ from streamlit.components.v2 import component
 
 from citewell.core.counts import counted
 from citewell.core.errors import CitewellError
+from citewell.core.names import last_part
 from citewell.core.traces import details_of, elapsed
 from citewell.core.words import printable
 
@@ -62,17 +63,13 @@ def _templates() -> jinja2.Environment:
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     templates.filters |= {"counted": counted, "elapsed": elapsed, "details": details_of}
-    templates.filters |= {"breakable": _breakable, "last_part": _last_part, "local_time": _local_time}
+    templates.filters |= {"breakable": _breakable, "last_part": last_part, "local_time": _local_time}
     return templates
 
 
 def _breakable(name: str) -> Markup:
     """A long name or path wraps between its words."""
     return Markup("<wbr>").join(re.split(r"(?<=[_./\\])", name))
-
-
-def _last_part(path: str) -> str:
-    return re.split(r"[/\\]", path.rstrip("/"))[-1]
 
 
 def _local_time(moment: datetime) -> str:

@@ -85,6 +85,9 @@ class Telling:
         by_text = {claim.text: told for claim, told in zip(self.answer.claims, self._told, strict=True)}
         return [(side, by_text[side.claim]) for side in conflict.sides]
 
+    def source_of(self, side: ConflictSide) -> Passage:
+        return passage_of(*self._cited[side.evidence_id], (), self._link_to)
+
     def _short(self) -> list[Told]:
         """Of an investigation, what moved and why. Otherwise the first claim for each part."""
         rest = [told for told in self._told if told.role != "reading"]

@@ -98,7 +98,7 @@ def test_a_narrow_dark_window_needs_no_sideways_scrolling(answered, window):
     expect(page.locator(".node.focus").first).to_be_in_viewport()
 
 
-def test_the_lineage_explorer_follows_a_table_a_column_and_a_date(answered, window):
+def test_the_lineage_explorer_follows_a_table_and_a_column(answered, window):
     page = window(answered)
     go(page, "Lineage")
     pick(page, "Table", "fct_orders")

@@ -7,14 +7,8 @@ from playwright.sync_api import expect
 
 from citewell import Citewell
 from tests.support.browser import ask, go
+from tests.support.chats import QUOTE, REFUNDS, one_right_and_one_wrong
 from tests.support.endpoint import Endpoint, refusal
-
-QUESTION, QUOTE = "How long do refunds take?", "Refunds take five working days."
-
-
-def one_right_and_one_wrong(request):
-    cited = [{"passage": request.label_of(QUOTE), "quote": QUOTE}]
-    return {"claims": [{"question": 1, "text": text, "citations": cited} for text in (QUOTE, "Refunds take 9 days.")]}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +32,7 @@ def server(serve, model, tmp_path_factory):
 def test_a_model_that_fails_is_a_message_and_its_wrong_claim_is_folded_away(server, model, window):
     model.script["plan"].insert(0, refusal(401, "Bad key"))
     page = window(server.url)
-    exchange = ask(page, QUESTION)
+    exchange = ask(page, REFUNDS)
     expect(exchange.get_by_role("alert")).to_contain_text("401")
     exchange.get_by_role("button", name="Ask again").click()
     expect(page.locator(".short")).to_contain_text(QUOTE)

@@ -57,10 +57,8 @@ def go(page, name):
 
 
 def pick(page, label, option):
-    box, item = (
-        page.get_by_role("combobox", name=re.compile(label)),
-        page.get_by_role("option", name=option, exact=True),
-    )
+    box = page.get_by_role("combobox", name=re.compile(label))
+    item = page.get_by_role("option", name=option, exact=True)
     for _ in range(10):  # the list closes again if what holds it is still unfolding
         box.click()
         with suppress(PlaywrightTimeout):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tests.support.repository import PROJECT
 
+HANDBOOK_SERVER = [sys.executable, str(Path(__file__).with_name("handbook_server.py"))]
+REFUNDS, QUOTE = "How long do refunds take?", "Refunds take five working days."
 FREEZE = "When does the release freeze start?"
 # A column of the same name in two tables, so that lineage asks which is meant.
 TWO_TOTALS = {
@@ -18,8 +20,12 @@ WHY_TURNOVER = "Why did turnover drop on 10 March 2026?"
 
 
 def handbook(tool, name="handbook", more=""):
-    command = json.dumps([sys.executable, str(Path(__file__).with_name("handbook_server.py"))])
-    return f'[sources.{name}]\ncommand = {command}\ntool = "{tool}"\n{more}\n'
+    return f'[sources.{name}]\ncommand = {json.dumps(HANDBOOK_SERVER)}\ntool = "{tool}"\n{more}\n'
+
+
+def one_right_and_one_wrong(request):
+    cited = [{"passage": request.label_of(QUOTE), "quote": QUOTE}]
+    return {"claims": [{"question": 1, "text": text, "citations": cited} for text in (QUOTE, "Refunds take 9 days.")]}
 
 
 def two_totals(repository):
