@@ -8,8 +8,9 @@ import pytest
 from starlette.testclient import TestClient
 
 from citewell.api.routes import new_api
-from citewell.app.http_api import OwnersKnowledgeBase
+from citewell.app.http_api import CallersKnowledgeBase
 from citewell.app.working import work_off
+from citewell.settings import DEFAULT_TENANT
 from tests.support.endpoint import hashed_words, use_remote_embeddings
 from tests.support.values import CITEWELL, eventually, names, running
 
@@ -28,7 +29,8 @@ def served(*options):
 @pytest.fixture
 def api(remote):
     """In this process and with no worker, so that a test says when jobs run."""
-    with TestClient(new_api(OwnersKnowledgeBase(remote._workspace), None), "http://127.0.0.1") as client:
+    base = CallersKnowledgeBase({DEFAULT_TENANT: remote._workspace}, ())
+    with TestClient(new_api(base, None), "http://127.0.0.1") as client:
         client.work = lambda: work_off(remote._workspace, lambda *_: None, uploads=True)
         yield client
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from citewell import Citewell
-from citewell.mcp_clients.sources import _filled
+from citewell.mcp_clients.mapping import _filled
 from tests.support.chats import HANDBOOK_SERVER
 from tests.support.endpoint import unused_url
 from tests.support.values import running, said

@@ -344,7 +344,8 @@ def test_sql_that_cannot_be_read_is_unresolved(citewell, load):
 
 
 def test_records_too_large_for_lineage_are_still_documents(load, monkeypatch):
-    monkeypatch.setattr("citewell.lineage.intake._LARGEST_FILE", 100)
+    for module in ("intake", "file_versions"):
+        monkeypatch.setattr(f"citewell.lineage.{module}.LARGEST_FILE", 100)
     report = load({"corpus.jsonl.gz": gzip.compress(json.dumps({"id": "a", "text": "word " * 100}).encode())})
     assert (report.added, report.failed) == (1, [])
 

@@ -103,3 +103,8 @@ def test_the_demo_answers_with_citations_that_open_at_their_quotes(cli):
             "quote"
         ] in "\n".join(lines)
     assert cli("status", "--json").json["documents"] == 0
+
+
+def test_an_answer_that_is_also_a_word_of_its_pages_title_is_given(citewell, write):
+    citewell.ingest(write({"plan.md": "# The saffron bonus\n\nThe bonus pool is called Saffron.\n"}))
+    assert said(citewell.ask("What is the bonus pool called?")) == "The bonus pool is called Saffron."

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import pytest
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from citewell.core.evidence import Hit, SearchResult
@@ -104,3 +105,40 @@ async def test_a_search_cut_short_by_a_limit_is_not_called_not_found(run, limit)
     answer = await run([source("wiki", replying())], **limit)
     assert (answer.status, answer.usage.tool_calls) == ("partial", 1)
     assert f"answer.{next(iter(limit))}" in answer.gaps[0]
+
+
+def page_copy(name, version, *texts, live):
+    """A source that gives these passages of one page."""
+    server = MCPServer(name, log_level=None)
+
+    @server.tool(description="Search documents.")
+    async def search(query: str) -> SearchResult:
+        passages = [passage(text, version=version, live=live) for text in texts]
+        return SearchResult(hits=[Hit(**{**dict(each), "id": f"{version}{each.id}"}, score=1) for each in passages])
+
+    return InProcessSource(server, timeout_seconds=20)
+
+
+@pytest.mark.parametrize("indexed", [ANSWER, "Refunds take ten working days."])
+@pytest.mark.parametrize("order", [1, -1])
+async def test_of_an_indexed_and_a_newer_live_copy_only_the_live_one_is_cited(run, indexed, order):
+    sources = [page_copy("index", "v1", indexed, live=False), page_copy("wiki", "v2", ANSWER, live=True)]
+    answer = await run(sources[::order])
+    assert (answer.status, said(answer), [each.version for each in answer.evidence]) == ("answered", ANSWER, ["v2"])
+    assert len(answer.claims[0].citations) == 1
+
+
+async def test_a_tool_that_fails_leaves_its_servers_other_tool_in_use(run):
+    server = MCPServer("suite", log_level=None)
+
+    @server.tool(description="Search tickets.")
+    async def search_tickets(query: str) -> SearchResult:
+        raise ToolError("The tracker is down.")
+
+    @server.tool(description="Search pages.")
+    async def search_pages(query: str) -> SearchResult:
+        return SearchResult(hits=[Hit(**dict(passage(ANSWER)), score=1)] * (query == "long refunds take"))
+
+    answer = await run([InProcessSource(server, timeout_seconds=20)])
+    assert (answer.status, said(answer), answer.usage.tools["search_tickets"]) == ("partial", ANSWER, 1)
+    assert answer.gaps == ("suite could not be searched (failed): The tracker is down.",)

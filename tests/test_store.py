@@ -96,7 +96,7 @@ def test_migrations_run_in_order_once_and_all_or_nothing(database):
         Database(database.path)
 
 
-@pytest.mark.parametrize("schema", [1, 2, 3])
+@pytest.mark.parametrize("schema", [1, 2, 3, 4, 5])
 def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
     text = "Refunds are paid back to the card that was used, within five working days of the return reaching us."
     folder = write({"a.md": text})

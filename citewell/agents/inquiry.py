@@ -12,7 +12,7 @@ from citewell.agents.tool_use import main_argument, step_with
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
 from citewell.core.movement import MOVED
-from citewell.core.names import TICKET_KEY, contains_literal, last_part
+from citewell.core.names import THREAD_KEY, TICKET_KEY, contains_literal, last_part
 from citewell.core.periods import period_phrase
 from citewell.core.report import Measure, Report
 from citewell.core.sources import Step, ToolSpec
@@ -43,6 +43,9 @@ _ASKS_TICKET = re.compile(
     re.IGNORECASE,
 )
 _LIKEWISE = re.compile(r"^\W*(?:and )?(?:did|has|have) .*\b(?:too|as well)\W*$", re.IGNORECASE)
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_FORMER_KEYS = re.compile(r"\(formerly [^()]+\)$")
+_OPENING = "Description"
 _MOST_TICKETS = 2
 
 Wants = Literal["cause", "job", "impact", "ticket"]
@@ -110,9 +113,20 @@ class Inquiry:
 
     @property
     def tickets(self) -> Sequence[str]:
-        if self.is_follow_up and "ticket" not in map(wants, self.brief.parts):
+        """Where the cause has none, its pull request stands in."""
+        if not self._seeks_records:
             return ()
-        return self.report.changes[0].tickets[:_MOST_TICKETS] if self.report.changes else ()
+        return self.report.changes[0].tickets[:_MOST_TICKETS] or self.pull_requests
+
+    @property
+    def pull_requests(self) -> Sequence[str]:
+        """The one that brought the cause, if its repository is known: a bare `#88` may be any repository's."""
+        named = self.report.changes[0].pull_requests if self._seeks_records else ()
+        return list(filter(THREAD_KEY.fullmatch, named))[:1]
+
+    @property
+    def _seeks_records(self) -> bool:
+        return bool(self.report.changes) and (not self.is_follow_up or "ticket" in map(wants, self.brief.parts))
 
     def record_of(self, key: str) -> list[Evidence]:
         """The passages of the ticket or page that goes by this key."""
@@ -127,7 +141,7 @@ class Inquiry:
             for key in self.tickets
             for passage in self.record_of(key)
             for cited in TICKET_KEY.findall(passage.in_context)
-            if cited.isupper() and cited.partition("-")[0] != key.partition("-")[0]
+            if cited.isupper() and cited.partition("-")[0] != key.partition("-")[0] and not _is_named(passage, cited)
         ]
         return list(dict.fromkeys([*found, *self.tickets[1:]]))[:_MOST_TICKETS]
 
@@ -150,7 +164,8 @@ class Inquiry:
             if (main_argument(tool) or ("", ""))[1] == "words" and not finds_changes(tool)
         ]
         summary = self.report.changes[0].summary[:300] if self.report.changes else ""
-        queries = [key for key in self.tickets if not self.record_of(key)]
+        lacking = [key for key in dict.fromkeys((*self.tickets, *self.pull_requests)) if not self.record_of(key)]
+        queries = [f"{key} {_OPENING}" if THREAD_KEY.fullmatch(key) else key for key in lacking]
         for key in self.tickets:
             for ticket in self.record_of(key)[:1]:
                 cited = [rule for rule in self.rules if rule not in self.tickets]
@@ -182,9 +197,13 @@ def inquiries(brief: Brief) -> list[Inquiry]:
 
 def _is_named(evidence: Evidence, key: str) -> bool:
     """A page may carry its key anywhere in its title, but a ticket that mentions another there is not that one."""
+    if THREAD_KEY.fullmatch(evidence.document_id) or _COMMIT.fullmatch(evidence.document_id):
+        # Their titles often open with a ticket's key. Of a thread, only its opening says what it is for.
+        return evidence.document_id.casefold() == key.casefold() and evidence.heading.startswith(_OPENING)
     name = last_part(evidence.document_id)
     opening = TICKET_KEY.search(name) or TICKET_KEY.search(evidence.title)
-    return bool(opening and contains_literal(opening[0], key))
+    moved = _FORMER_KEYS.search(evidence.title)
+    return any(named and contains_literal(named[0], key) for named in (opening, moved))
 
 
 def _first_line(evidence: Evidence) -> int:

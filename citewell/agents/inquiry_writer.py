@@ -95,6 +95,10 @@ def _all_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
             yield from (quoted(part, ticket, *opening, "ticket") for part in parts_for("ticket"))
         if not inquiry.leads() and (rule := _rule(inquiry, ticket, reranker)):
             yield quoted(inquiry.part, *rule, "rule")
+    for key in (key for key in inquiry.pull_requests if key not in inquiry.tickets):
+        for pull in inquiry.record_of(key)[:1]:
+            if opening := _leading(statements(pull), _TICKET_WORDS):
+                yield quoted(inquiry.part, pull, *opening, "ticket")
 
 
 def _leading(found: Sequence[Statement], most_words: int) -> tuple[int, int] | None:

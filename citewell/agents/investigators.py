@@ -86,7 +86,8 @@ class Investigators:
         """What people wrote about it at the time, which may be the whole story where no code changed."""
         brief, ask = inquiry.brief, Ask(inquiry.part.text)
         is_dated = bool(days_named(inquiry.part.text))
-        own = {passage.document_id for key in (*inquiry.tickets, *inquiry.rules) for passage in inquiry.record_of(key)}
+        keys = (*inquiry.tickets, *inquiry.pull_requests, *inquiry.rules)
+        own = {passage.document_id for key in keys for passage in inquiry.record_of(key)}
         written = {
             key: evidence
             for key, evidence in brief.evidence.items()

@@ -112,7 +112,8 @@ def _passages_for(brief: Brief, part: Part) -> list[Evidence]:
 
 def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
     """Not a heading, a question, a lead-in to nothing, or an echo of what was asked."""
-    news = stems(text) - stems(evidence.context) - stems(ask.text)
+    # The answer may be a word of the title, so a sentence that joins the title to the question is no echo of either.
+    news = stems(text) - stems(evidence.context) and stems(text) - stems(ask.text)
     is_label = len(text.split()) < 9 and not re.search(r"[.!:;=。\d]", text)
     if field := re.fullmatch(rf"{re.escape(evidence.context)} - (status|updated|created|assignee): .*", text):
         return bool(re.search(_ASKS_FOR_FIELD[field[1]], ask.text, re.IGNORECASE))

@@ -1,34 +1,33 @@
 """Turns a request away before its body is read: a wrong token, another site's page, or too many bytes."""
 
 import hmac
-import ipaddress
+from collections.abc import Collection
+from dataclasses import dataclass
 
-from starlette.datastructures import URL, Headers
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from citewell.auth.door import METADATA_PATH, Door, RefusalError, is_from_this_machine
+from citewell.auth.identity import CALLER, LOCAL_OWNER, Identity
 
 _MEGABYTE = 1024 * 1024
 _OPEN_TO_ALL = ("/healthz", "/openapi.json")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+@dataclass(frozen=True)
+class Users:
+    """Each with a token of their own. Only curators change anything."""
 
-
-def is_from_this_machine(headers: Headers) -> bool:
-    """Any web page may send a request to this machine, or point its own name at it."""
-    host = headers.get("host", "")
-    return is_loopback(_host_name(host)) and headers.get("origin", f"http://{host}") == f"http://{host}"
+    door: Door
+    curators: Collection[str]
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None, largest_upload: int) -> None:
+    def __init__(self, app: ASGIApp, admits: Users | str | None, largest_upload: int) -> None:
+        """A string is the owner's token. With None, the owner is any program on this machine."""
         self._app = app
-        self._token = token
+        self._admits = admits
         self._largest_upload = largest_upload
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,27 +46,40 @@ class Guard:
                 raise too_large
             return message
 
-        declared = headers.get("content-length", "")
-        refusal = self._refusal(scope, headers) or (too_large if declared.isdigit() and int(declared) > limit else None)
-        if refusal:
-            await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(scope, receive, send)
-        else:
+        try:
+            identity = await self._identify(scope, headers)
+            if (declared := headers.get("content-length", "")).isdigit() and int(declared) > limit:
+                raise RefusalError(too_large.status_code, too_large.detail)
+        except RefusalError as refusal:
+            await refusal.response(scope, receive, send)
+            return
+        caller = CALLER.set(identity) if identity else None
+        try:
             await self._app(scope, counted, send)
+        finally:
+            if caller:
+                CALLER.reset(caller)
 
-    def _refusal(self, scope: Scope, headers: Headers) -> HTTPException | None:
-        if self._token is None:
+    async def _identify(self, scope: Scope, headers: Headers) -> Identity | None:
+        if self._admits is None:
             if not is_from_this_machine(headers):
-                return HTTPException(403, "Without a token, only programs on this machine are served; see --token-env.")
+                raise RefusalError(403, "Without a token, only programs on this machine are served; see --token-env.")
+            return LOCAL_OWNER
+        if scope["path"] in _OPEN_TO_ALL or scope["path"].startswith(METADATA_PATH):
             return None
+        if isinstance(self._admits, Users):
+            identity = await self._admits.door.identify(headers)
+            if not (_only_reads(scope["method"], scope["path"]) or identity.is_among(self._admits.curators)):
+                raise RefusalError(403, "Only those in auth.curators may upload, delete or see jobs.")
+            return identity
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        is_right = scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self._token.encode())
-        if is_right or scope["path"] in _OPEN_TO_ALL:
-            return None
-        return HTTPException(401, "Send the token as: Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
+        if scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self._admits.encode()):
+            return LOCAL_OWNER
+        raise RefusalError(401, "Send the token as: Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
 
 
-def _host_name(header: str) -> str:
-    try:
-        return URL(f"http://{header}").hostname or ""
-    except ValueError:
-        return ""
+def _only_reads(method: str, path: str) -> bool:
+    """Jobs name files whoever may read them, so they are not among these."""
+    return (method, path) in (("POST", "/search"), ("GET", "/collections")) or (
+        method == "GET" and path.startswith("/documents/")
+    )

@@ -1,5 +1,6 @@
 """The routes, and the status that each kind of error gets."""
 
+import logging
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from citewell.api.guard import Guard
+from citewell.api.guard import Guard, Users
 from citewell.api.knowledge_base import KnowledgeBase
 from citewell.api.shapes import Accepted, Failure, NewCollection, Removed, Search
 from citewell.core.catalog import CollectionView
@@ -25,7 +26,7 @@ _UPLOAD_FIELDS = frozenset({"file", "collection", "readers", "tags", "categories
 Repeated = Annotated[list[str] | None, Form(description="Repeat the field, or separate values with commas.")]
 
 
-def new_api(base: KnowledgeBase, token: str | None) -> FastAPI:
+def new_api(base: KnowledgeBase, admits: Users | str | None) -> FastAPI:
     failure: dict[str, Any] = {"model": Failure, "description": "One line that names the cause."}
     api = FastAPI(
         title="Citewell",
@@ -33,18 +34,25 @@ def new_api(base: KnowledgeBase, token: str | None) -> FastAPI:
         docs_url=None,  # both pages would load their scripts from another site
         redoc_url=None,
         responses={"4XX": failure, 503: failure},
-        dependencies=[Security(HTTPBearer(auto_error=False))] if token else [],  # for the schema; Guard checks it
+        dependencies=[Security(HTTPBearer(auto_error=False))] if admits else [],  # for the schema; Guard checks it
         generate_unique_id_function=lambda route: route.name,
     )
-    api.add_middleware(Guard, token=token, largest_upload=base.largest_upload)
+    api.add_middleware(Guard, admits=admits, largest_upload=base.largest_upload)
     api.add_exception_handler(CitewellError, _explained)
     api.add_exception_handler(RequestValidationError, _explained)
     for router in (_collection_routes(base), _document_routes(base), _job_routes(base)):
         api.include_router(router)
+    api.routes.extend(admits.door.metadata_routes if isinstance(admits, Users) else ())
 
     @api.get("/healthz")
     def health() -> dict[str, str]:
-        base.check()
+        try:
+            base.check()
+        except CitewellError as error:
+            if not isinstance(admits, Users):
+                raise
+            logging.getLogger(__name__).warning("Unhealthy: %s", error)  # it may name a tenant, and anyone may ask
+            raise HTTPException(503, "The API's log says why it is unhealthy.") from error
         return {"status": "ok"}
 
     return api

@@ -6,23 +6,29 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from citewell.agents.dates import with_dates
+from citewell.agents.inert import inert
 from citewell.app.citations import stale_citations
+from citewell.app.sync_standing import sync_doubts
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
-from citewell.core.answer import Answer, Turn
+from citewell.core.answer import Answer, Status, Turn
 from citewell.core.conversation import Event, Narrowing, Resumable
-from citewell.core.errors import UsageError
+from citewell.core.errors import AccessDeniedError, UsageError
 from citewell.core.filters import Filters
-from citewell.core.sources import Choice
+from citewell.core.sources import Asked, Choice, Source
 from citewell.core.story import Story
 from citewell.core.words import checked_question, well_formed
 from citewell.telemetry.spans import note, span
 
+if TYPE_CHECKING:
+    from citewell.mcp_clients.gateway import Gateway
+
+_NO_SERVERS = "The gateway offers you nothing to search. `citewell servers` lists what it has."
 NO_DOCUMENTS = "There are no documents to search. Add some with `citewell ingest PATH`, or try `citewell demo`."
 
 
@@ -34,6 +40,7 @@ class Asking:
     now: datetime
     narrowing: Narrowing = field(default_factory=Narrowing)
     trace_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    gateway: "Gateway | None" = None  # if so, its servers are the only sources
 
 
 async def ask(
@@ -64,21 +71,38 @@ async def _research(
     resumable: Resumable | None,
 ) -> tuple[Answer, Story] | Choice:
     principal, narrowing = asking.principal, asking.narrowing
-    sources = workspace.configured_sources(principal, may_ask_back=resumable is not None)
+    if asking.gateway:
+        sources = await _through(asking.gateway, asking, workspace.settings.answer.source_timeout_seconds)
+        if not sources:
+            raise AccessDeniedError(_NO_SERVERS)
+    else:
+        sources = workspace.configured_sources(principal, may_ask_back=resumable is not None)
     if not (sources or workspace.catalog.has_documents(principal) or workspace.has_other_sources(principal)):
-        return Answer(question=question, status="not_found", gaps=(NO_DOCUMENTS,), trace_id=""), Story()
+        doubts = tuple(map(inert, sync_doubts(workspace, principal)))
+        status: Status = "partial" if doubts else "not_found"
+        return Answer(question=question, status=status, gaps=doubts or (NO_DOCUMENTS,), trace_id=""), Story()
     agents = workspace.agents  # first, so that a missing key is reported before models load
     on_event(Event(kind="working", text="Loading models"))
     with span("load models"):
-        await asyncio.to_thread(workspace.warm_up, principal)
+        await asyncio.to_thread(workspace.reranker.load if asking.gateway else partial(workspace.warm_up, principal))
         from citewell.graph.research import research
-    filters = Filters(collections=narrowing.collections, tags=narrowing.tags)
-    sources = [*workspace.built_in_sources(principal, asking.now, filters), *sources]
+    if not asking.gateway:
+        filters = Filters(collections=narrowing.collections, tags=narrowing.tags)
+        sources = [*workspace.built_in_sources(principal, asking.now, filters), *sources]
     if gone := set(narrowing.sources) - {source.name for source in sources}:
         raise UsageError(f"There is no source '{min(gone)}' to search. Change the filters and ask again.")
     sources = [source for source in sources if not narrowing.sources or source.name in narrowing.sources]
     in_full = workspace.aid.glossed(principal, with_dates(question, asking.now.date()))
     return await research(in_full, turns, agents, sources, workspace.settings.answer, on_event, resumable)
+
+
+async def _through(gateway: "Gateway", asking: Asking, timeout_seconds: float) -> list[Source]:
+    from citewell.mcp_clients.gateway_sources import gateway_sources
+
+    zone, narrowing = getattr(asking.now.tzinfo, "key", None), asking.narrowing
+    asked = Asked(now=asking.now, time_zone=zone, collections=narrowing.collections, tags=narrowing.tags)
+    with span("tools/list gateway", "CLIENT"):
+        return await gateway_sources(gateway, asked, timeout_seconds)
 
 
 def _turns(history: Sequence[Mapping[str, Any]]) -> list[Turn]:

@@ -6,11 +6,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from citewell.agents.dates import with_dates
 from citewell.app.asking import Asking, ask
-from citewell.app.citations import is_open_to
+from citewell.app.citations import from_gateway, is_open_to
 from citewell.app.drawings import drawing_of_change
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
@@ -21,6 +21,9 @@ from citewell.core.traces import Trace
 from citewell.core.words import checked_question, tidied
 from citewell.stores.checkpoints import SqliteCheckpoints
 from citewell.stores.conversations import SqliteConversations
+
+if TYPE_CHECKING:
+    from citewell.mcp_clients.gateway import Gateway
 
 LONGEST_TITLE = 120
 _REMEMBERED_EXCHANGES = 10
@@ -37,11 +40,14 @@ class Run:
 
 
 class Chat:
-    def __init__(self, workspace: Workspace, principal: Principal, runs: dict[str, Run]) -> None:
+    def __init__(
+        self, workspace: Workspace, principal: Principal, runs: dict[str, Run], gateway: "Gateway | None" = None
+    ) -> None:
         """`runs` is shared by all who use the workspace."""
         self._workspace = workspace
         self._principal = principal
         self._runs = runs
+        self._gateway = gateway
         self._store = SqliteConversations(workspace.database, principal)
 
     def conversations(self) -> list[Conversation]:
@@ -142,14 +148,19 @@ class Chat:
         workspace, principal = self._workspace, self._principal
         history = await asyncio.to_thread(self.history_before, exchange)
         now = exchange.asked.astimezone(workspace.now().tzinfo)  # JSON keeps the offset, but not the zone
-        asking = Asking(principal, exchange.question, history, now, exchange.narrowing, exchange.id)
+        asking = Asking(principal, exchange.question, history, now, exchange.narrowing, exchange.id, self._gateway)
         resumable = Resumable(SqliteCheckpoints(workspace.database, exchange.id), exchange.replies)
         result = await ask(workspace, asking, run.events.append, resumable)
         if isinstance(result, Choice):
             return {"state": "waiting", "choice": result}
         answer, story = result
-        drawing = await asyncio.to_thread(drawing_of_change, workspace, principal, answer, story.investigated)
-        return {"state": "done", "answer": answer, "story": story.model_copy(update={"drawing": drawing})}
+        shares_home = not (self._gateway and principal.is_owner)  # after `citewell login`, the servers have another
+        if self._gateway:
+            answer = await asyncio.to_thread(from_gateway, workspace, answer, shares_home)
+        if shares_home:
+            drawing = await asyncio.to_thread(drawing_of_change, workspace, principal, answer, story.investigated)
+            story = story.model_copy(update={"drawing": drawing})
+        return {"state": "done", "answer": answer, "story": story}
 
     def _update(self, key: str, **fields: Any) -> Exchange:
         return self._store.change(key, lambda exchange: exchange.model_copy(update=fields))

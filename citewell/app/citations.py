@@ -1,6 +1,7 @@
 """Opens what an earlier answer cited, as things stand today."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ from urllib.request import url2pathname
 
 from citewell.app.querying import databases_for
 from citewell.app.workspace import Workspace
-from citewell.core.access import Principal
+from citewell.core.access import OWNER, Principal
 from citewell.core.answer import Answer
 from citewell.core.errors import CitewellError
 from citewell.core.evidence import DocumentView, Evidence
@@ -19,8 +20,20 @@ from citewell.warehouse.citing import SOURCE as LIVE_SQL
 
 
 def is_stored(workspace: Workspace, evidence: Evidence) -> bool:
-    """As opposed to fetched live, when there is no document to open."""
-    return evidence.source != LIVE_SQL and evidence.source not in workspace.settings.sources
+    """As opposed to fetched live or from another home, when there is no document to open."""
+    return not evidence.live and evidence.source != LIVE_SQL and evidence.source not in workspace.settings.sources
+
+
+def from_gateway(workspace: Workspace, answer: Answer, shares_home: bool) -> Answer:
+    """What this home does not hold counts as fetched live, or it would be taken for removed."""
+
+    def marked(cited: Sequence[Evidence]) -> tuple[Evidence, ...]:
+        return tuple(
+            each if shares_home and is_open_to(workspace, OWNER, each) else each.model_copy(update={"live": True})
+            for each in cited
+        )
+
+    return answer.model_copy(update={"evidence": marked(answer.evidence), "nearest": marked(answer.nearest)})
 
 
 def cited_document(workspace: Workspace, principal: Principal, evidence: Evidence) -> DocumentView | None:
@@ -30,6 +43,8 @@ def cited_document(workspace: Workspace, principal: Principal, evidence: Evidenc
 
 
 def is_open_to(workspace: Workspace, principal: Principal, evidence: Evidence) -> bool:
+    if evidence.live:  # it was fetched as them, and only its service could say more
+        return True
     if evidence.source in workspace.settings.sources:
         return evidence.source in workspace.source_names(principal)
     if evidence.source == LIVE_SQL:

@@ -40,7 +40,8 @@ def prepare_demo(home: Path | None) -> Demo:
         shutil.copytree(_SAMPLE / "company", demo.folder, copy_function=shutil.copyfile, ignore=_BYTECODE)
         # The user's choice of models holds for the demo too; their other sources do not.
         settings = load_settings(own_home).model_dump(
-            exclude={"sources", "databases", "enrichment"}, exclude_defaults=True
+            include={"model", "embeddings", "retrieval", "answer", "lineage", "ingest", "tracing"},
+            exclude_defaults=True,
         )
         settings["databases"] = {"warehouse": {"path": _WAREHOUSE, "readers": ["*"]}}
         settings["answer"] = {**settings.get("answer", {}), "time_zone": "UTC"}

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from citewell.app import ingesting
 from citewell.app.chat import Chat, Run
@@ -13,10 +14,13 @@ from citewell.app.tasks import TaskSlot
 from citewell.app.uploads import Uploads
 from citewell.app.working import in_background
 from citewell.app.workspace import Workspace
-from citewell.core.access import OWNER, Principal
+from citewell.core.access import Principal
 from citewell.core.counts import counted
-from citewell.core.errors import CitewellError, UsageError
+from citewell.core.errors import UsageError
 from citewell.ingest.report import IngestReport, Progress
+
+if TYPE_CHECKING:
+    from citewell.mcp_clients.gateway import Gateway
 
 
 class Desk:
@@ -27,8 +31,8 @@ class Desk:
         self.evaluating = TaskSlot()
         self._runs: dict[str, Run] = {}
 
-    def chat(self, principal: Principal) -> Chat:
-        return Chat(self.workspace, principal, self._runs)
+    def chat(self, principal: Principal, gateway: "Gateway | None" = None) -> Chat:
+        return Chat(self.workspace, principal, self._runs, gateway)
 
     def read(self, path: str, collection: str | None = None) -> None:
         """Starts to ingest a file or folder of this machine."""
@@ -92,9 +96,8 @@ class Desks:
 
 def _warm_up(workspace: Workspace) -> None:
     """While the user types."""
-    with suppress(CitewellError):  # the first question says what is wrong
-        import_module("citewell.graph.research")
-        workspace.warm_up(OWNER)
+    import_module("citewell.graph.research")
+    workspace.warm_up_quietly()
 
 
 def _told(report: IngestReport) -> tuple[str, Sequence[str]]:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from datetime import date, datetime
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from citewell.app import asking
 from citewell.app.status import status_of
@@ -15,10 +16,13 @@ from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.filters import Names, filters_of
 from citewell.core.sources import Choice
-from citewell.core.words import well_formed
+from citewell.core.words import checked_question, well_formed
 from citewell.ingest.report import IngestReport, Progress
 from citewell.lineage.documents import lineage_document
 from citewell.lineage.walk import DIRECTIONS
+
+if TYPE_CHECKING:
+    from citewell.connectors.report import SyncReport
 
 MAX_HITS = 1000
 
@@ -60,6 +64,19 @@ class Citewell:
         progress = on_progress or (lambda *_: None)
         return ingesting.ingest(self._workspace, ingesting.checked_paths(paths), filing, wait, reembed, progress)
 
+    def sync(
+        self,
+        *names: str,
+        refresh_readers: bool = False,
+        full: bool = False,
+        wait: bool = True,
+        on_progress: Progress | None = None,
+    ) -> "SyncReport":
+        """Runs the connectors of citewell.toml once: these, or all of them. Their failures are in the report."""
+        from citewell.app.syncing import Syncing
+
+        return Syncing(self._workspace, on_progress or (lambda *_: None), refresh_readers, full).once(names, wait)
+
     def search(
         self,
         query: str,
@@ -77,7 +94,13 @@ class Citewell:
         if not 1 <= k <= MAX_HITS:
             raise UsageError(f"k must be between 1 and {MAX_HITS}.")
         filters = filters_of(collections, tags, categories, projects, document)
-        return self._workspace.search(principal_named(reader), query, k, filters, min_score)
+        workspace, principal = self._workspace, principal_named(reader)
+        if not (gateway := workspace.gateway_for(principal)):
+            return workspace.search(principal, query, k, filters, min_score)
+        from citewell.mcp_clients.gateway_sources import search_through
+
+        arguments = {"query": checked_question(query), "limit": k, "min_score": min_score or 0, **asdict(filters)}
+        return workspace.loop.run(search_through(gateway, arguments, workspace.settings.answer.source_timeout_seconds))
 
     def ask(
         self,
@@ -95,7 +118,8 @@ class Citewell:
             if on_progress and event.kind == "working":
                 on_progress(event.text)
 
-        asked = asking.Asking(principal_named(reader), question, history, self._workspace.now(now, time_zone))
+        principal, moment = principal_named(reader), self._workspace.now(now, time_zone)
+        asked = asking.Asking(principal, question, history, moment, gateway=self._workspace.gateway_for(principal))
         result = self._workspace.loop.run(asking.ask(self._workspace, asked, on_event))
         assert not isinstance(result, Choice)  # no source may ask back
         return result[0]

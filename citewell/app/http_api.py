@@ -3,40 +3,55 @@
 import asyncio
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Thread
 from typing import IO
 
-from citewell.api.guard import is_loopback
+from citewell.api.guard import Users
 from citewell.api.routes import new_api
 from citewell.app import curating
+from citewell.app.authentication import Authentication
+from citewell.app.tenants import tenant_homes
 from citewell.app.uploads import Uploads
 from citewell.app.working import in_background
 from citewell.app.workspace import Workspace
+from citewell.auth.identity import CALLER
 from citewell.core.access import OWNER
 from citewell.core.catalog import CollectionView
-from citewell.core.errors import CitewellError, UsageError
+from citewell.core.errors import UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.filters import Filters, Names
+from citewell.core.hosts import is_loopback
 from citewell.core.jobs import JobStatus, State
+from citewell.core.words import fits_a_header
 from citewell.ingest.file_kinds import LARGEST_BYTES
-from citewell.servers.transport import listening, run_app
+from citewell.servers.transport import Address, listening, run_app
+from citewell.settings import DEFAULT_TENANT
 
 _SHORTEST_TOKEN = 16
 
 
-class OwnersKnowledgeBase:
+class CallersKnowledgeBase:
+    """The home of the caller's tenant, which is read as the caller."""
+
     largest_upload = LARGEST_BYTES
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspaces: Mapping[str, Workspace], curators: Collection[str]) -> None:
+        self._workspaces = workspaces
+        self._curators = curators
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._workspaces[CALLER.get().tenant]
 
     def check(self) -> None:
-        self._workspace.check()
+        for workspace in self._workspaces.values():
+            workspace.check()
 
     def collections(self) -> list[CollectionView]:
-        return self._workspace.collections.listed(OWNER)
+        caller = CALLER.get()
+        return self._workspace.collections.listed(OWNER if caller.is_among(self._curators) else caller.principal)
 
     def save_collection(self, name: str, description: str, requires_approval: bool) -> CollectionView:
         return curating.save_collection(self._workspace, name, description, requires_approval)
@@ -56,27 +71,39 @@ class OwnersKnowledgeBase:
         self._workspace.jobs.retry(job_id)
 
     def search(self, query: str, limit: int, filters: Filters, min_score: float | None) -> SearchResult:
-        return self._workspace.search(OWNER, query, limit, filters, min_score)
+        return self._workspace.search(CALLER.get().principal, query, limit, filters, min_score)
 
     def get(self, reference: str) -> DocumentView:
-        return self._workspace.catalog.get(OWNER, *curating.checked_references([reference]))
+        return self._workspace.catalog.get(CALLER.get().principal, *curating.checked_references([reference]))
 
     def remove(self, references: Sequence[str], collection: str | None) -> int:
         return curating.remove(self._workspace, references, collection, by_path=False).documents
 
 
 def serve_api(
-    home: Path | None, host: str, port: int, token_env: str | None, works: bool, on_listening: Callable[[str], None]
+    home: Path | None, address: Address, token_env: str | None, works: bool, on_listening: Callable[[str], None]
 ) -> None:
-    token = _token(host, token_env)
-    with closing(Workspace(home, None, None)) as workspace, listening(host, port) as (listener, url):
-        workspace.check()
-        Uploads(workspace).sweep()
-        Thread(target=_warm_up_quietly, args=(workspace,), daemon=True).start()
-        with in_background(workspace, works):
-            api = new_api(OwnersKnowledgeBase(workspace), token)
-            on_listening(url)
-            asyncio.run(run_app(api, listener))
+    """A `token_env` serves this one home to its owner, whatever [auth] says."""
+    with ExitStack() as stack:
+        auth = stack.enter_context(closing(Authentication(home)))
+        has_users = auth.is_on and token_env is None
+        if has_users:
+            auth.require_fit_to_listen(address.host, address.url, "Give it with --url.")
+        elif address.url or address.audience:
+            raise UsageError("--url and --audience need [auth] in citewell.toml, and no --token-env.")
+        token = None if has_users else _token(address.host, token_env)
+        homes = tenant_homes(auth.home, auth.settings) if has_users else {DEFAULT_TENANT: auth.home}
+        workspaces = {name: stack.enter_context(closing(Workspace(path, None, None))) for name, path in homes.items()}
+        listener, url = stack.enter_context(listening(address.host, address.port))
+        users = Users(auth.door("api", address.url or url, address.audience), auth.own.curators) if has_users else None
+        for workspace in workspaces.values():
+            workspace.check()
+            Uploads(workspace).sweep()
+            Thread(target=workspace.warm_up_quietly, daemon=True).start()
+            stack.enter_context(in_background(workspace, works))
+        api = new_api(CallersKnowledgeBase(workspaces, auth.own.curators), users or token)
+        on_listening(url)
+        asyncio.run(run_app(api, listener))
 
 
 def _token(host: str, variable: str | None) -> str | None:
@@ -84,18 +111,13 @@ def _token(host: str, variable: str | None) -> str | None:
         if not is_loopback(host):
             raise UsageError(
                 f"Listening on '{host}' would let other machines read and change everything. Put a secret in an "
-                "environment variable and name it with --token-env, or leave out --host."
+                "environment variable and name it with --token-env, add [auth], or leave out --host."
             )
         return None
     token = os.environ.get(variable, "").strip()
-    if len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
+    if len(token) < _SHORTEST_TOKEN or not fits_a_header(token):
         raise UsageError(
             f"The variable that --token-env names must hold at least {_SHORTEST_TOKEN} ASCII characters, "
             "such as the output of: openssl rand -hex 32"
         )
     return token
-
-
-def _warm_up_quietly(workspace: Workspace) -> None:
-    with suppress(CitewellError):  # the first search says what is wrong
-        workspace.warm_up(OWNER)

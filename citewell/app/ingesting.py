@@ -72,7 +72,7 @@ def ingest(
     with new_reader(workspace) as reader:
         report = read_paths(workspace, reader, paths, filing, progress)
     if wait:
-        _link(workspace, report, progress)
+        link(workspace, report, progress)
         report.failed += work_off(workspace, progress, uploads=False)
     return report
 
@@ -90,15 +90,17 @@ def read_paths(
     lineage.finish(sync, filing.dialect, report)
     plan_jobs(workspace, progress)
     SqliteWriter(workspace.database).mark_synced(map(str, sync.named))
-    if report.added or report.updated:
-        report.notes += [
-            f"In '{collection.name}', {counted(held, 'passage')} cannot be found until approved. "
-            "See `citewell approve`."
-            for collection in workspace.collections.listed(OWNER)
-            if (held := collection.pending + collection.withdrawn)
-        ]
+    report.notes += notes_on_approval(workspace, report)
     workspace.database.flush()
     return report
+
+
+def notes_on_approval(workspace: Workspace, report: IngestReport) -> list[str]:
+    return [
+        f"In '{collection.name}', {counted(held, 'passage')} cannot be found until approved. See `citewell approve`."
+        for collection in (workspace.collections.listed(OWNER) if report.added or report.updated else ())
+        if (held := collection.pending + collection.withdrawn)
+    ]
 
 
 def watch(
@@ -122,7 +124,7 @@ def watch(
             filing = Filing()  # said once: readers that are changed meanwhile must stay changed
 
 
-def _link(workspace: Workspace, report: IngestReport, progress: Progress) -> None:
+def link(workspace: Workspace, report: IngestReport, progress: Progress) -> None:
     is_changed = report.added or report.updated or report.removed or report.lineage.new_commits
     if not (workspace.settings.retrieval.graph_hops and is_changed):
         return

@@ -1,13 +1,14 @@
 """The part of an ingest run that follows the files: history, then lineage itself."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.core.counts import counted
-from citewell.ingest.file_kinds import holds_private_key, is_secret_file
+from citewell.core.names import is_remote
+from citewell.ingest.file_kinds import is_private
 from citewell.ingest.report import IngestReport, LineageCounts, Problem, Progress
 from citewell.ingest.sync import FileSync
 from citewell.lineage.assembly import assemble
@@ -29,9 +30,7 @@ class LineageIngest:
         self._progress = progress
         self._store = SqliteLineage(workspace.database)
         self._writer = SqliteLineageWriter(workspace.database)
-        self.intake = Intake(
-            self._store, self._writer, lambda path, text: is_secret_file(Path(path)) or holds_private_key(text)
-        )
+        self.intake = Intake(self._store, self._writer, is_private)
 
     def finish(self, sync: FileSync, dialect: str | None, report: IngestReport) -> None:
         self.intake.forget_others(sync.named, sync.failed)
@@ -40,24 +39,31 @@ class LineageIngest:
         self._progress("History", 0, 1)
         report.notes += self.intake.read_history(sync.named, list(SqliteWriter(self._workspace.database).roots()))
         self._progress("History", 1, 1)
+        self.settle(report, self.intake.new_commits, sync.named)
+
+    def settle(self, report: IngestReport, new_commits: int, named: Collection[Path] | None = None) -> None:
+        """Builds lineage, and tells of its problems in the `named` paths, or else in what was synced."""
         self.link()
         service = self._workspace.lineage
         lineage = service.vocabulary(OWNER).lineage
         if lineage.failure:
-            report.failed.append(Problem(path=", ".join(map(str, sorted(sync.named))), reason=lineage.failure))
+            report.failed.append(
+                Problem(path=", ".join(map(str, sorted(named or ()))) or "lineage", reason=lineage.failure)
+            )
         if not (lineage.tables or lineage.terms or lineage.unresolved):
             return
         report.lineage = LineageCounts(
             tables=len(lineage.tables),
             terms=len(lineage.terms),
             commits=sum(len(repository.commits) for repository in service.timeline(OWNER).repositories),
-            new_commits=self.intake.new_commits,
+            new_commits=new_commits,
             unresolved=len(lineage.unresolved),
         )
         unread = [
             item
             for item in lineage.unresolved
-            if not item.table and any(map(Path(item.path).is_relative_to, sync.named))
+            if not item.table
+            and (is_remote(item.path) if named is None else any(map(Path(item.path).is_relative_to, named)))
         ]
         report.notes += [f"{item.path}: {item.reason}" for item in unread[:_FILES_NAMED]]
         if len(unread) > _FILES_NAMED:

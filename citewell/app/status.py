@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from citewell.app.sync_standing import sync_standing
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
 from citewell.stores.savings import savings
+from citewell.stores.sync_status import sync_problems
 
 _GROUPS_LISTED = 10
 _JOBS_LISTED = 20
@@ -27,6 +29,8 @@ def status_of(workspace: Workspace, principal: Principal, all_duplicates: bool =
         "withdrawn": sum(collection.withdrawn for collection in collections),
         "duplicates": savings(workspace.database, principal, None if all_duplicates else _GROUPS_LISTED),
         "file_problems": workspace.catalog.file_problems(principal),
+        "connectors": sync_standing(workspace, principal),
+        "sync_problems": sync_problems(workspace.database) if principal.is_owner else [],
         "jobs": jobs,
         "failed_jobs": [job.model_dump() for job in failed_jobs],
         "chat_model": workspace.settings.model.name,

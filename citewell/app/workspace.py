@@ -1,17 +1,19 @@
 """One home's parts, chosen from its settings and built on first use."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from threading import Thread
 from typing import TYPE_CHECKING
 
 from citewell.app.background_loop import BackgroundLoop
+from citewell.app.live_servers import LIVE_SERVERS, RESEARCH_SERVERS, live_connections, live_server
 from citewell.app.querying import databases_for
-from citewell.core.access import Principal
+from citewell.app.sync_standing import sync_doubts
+from citewell.core.access import OWNER, Principal
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.evidence import SearchResult
 from citewell.core.filters import NO_FILTERS, Filters
@@ -23,10 +25,10 @@ from citewell.lineage.service import LineageService
 from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
 from citewell.retrieval.code_search import CodeSearch
 from citewell.retrieval.domain_search import DomainSearch
-from citewell.settings import load_settings, resolve_home
+from citewell.settings import LOGIN_NAME, load_settings, resolve_home
 from citewell.stores.catalog import SqliteCatalog
 from citewell.stores.collections import SqliteCollections
-from citewell.stores.database import Database
+from citewell.stores.database import DATABASE_NAME, Database
 from citewell.stores.index import SqliteIndex
 from citewell.stores.jobs import SqliteJobs
 from citewell.stores.lineage import SqliteLineage
@@ -39,12 +41,17 @@ if TYPE_CHECKING:
 
     from citewell.agents.checking.verifier import Verifier
     from citewell.agents.roles import Agents
+    from citewell.app.login import Login
+    from citewell.connectors.credentials import Credentials
+    from citewell.connectors.registry import Connection
     from citewell.core.sources import Source
+    from citewell.mcp_clients.gateway import Gateway
     from citewell.mcp_clients.sources import ConfiguredSource
     from citewell.telemetry.recording import Recorder
 
 _ALWAYS = ("domain-search", "code")
-SERVERS = (*_ALWAYS, "lineage-graph", "live-sql")
+_OWN_SERVERS = (*_ALWAYS, "lineage-graph", "live-sql")
+SERVERS = (*_OWN_SERVERS, *LIVE_SERVERS)
 
 
 class Workspace:
@@ -56,7 +63,7 @@ class Workspace:
         if taken := set(_ALWAYS) & set(settings.sources):
             raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
         self.uploads_folder = self.home / "uploads"
-        self.database = Database(self.home / "citewell.db")
+        self.database = Database(self.home / DATABASE_NAME)
         self.catalog = SqliteCatalog(self.database)
         self.collections = SqliteCollections(self.database)
         self.jobs = SqliteJobs(self.database)
@@ -79,6 +86,38 @@ class Workspace:
         return RemoteEmbedder(self.settings.embeddings)
 
     @cached_property
+    def connections(self) -> Mapping[str, "Connection"]:
+        if not self.settings.connectors:
+            return {}
+        from citewell.connectors.registry import connection
+
+        return {name: connection(name, table) for name, table in self.settings.connectors.items()}
+
+    @cached_property
+    def credentials(self) -> "Credentials":
+        from citewell.connectors.credentials import PersonalTokens
+
+        return PersonalTokens()
+
+    @cached_property
+    def login(self) -> "Login":
+        from citewell.app.login import Login
+
+        return Login(self.home, self.database)
+
+    @property
+    def is_logged_in(self) -> bool:
+        return (self.home / LOGIN_NAME).exists()
+
+    def gateway_for(self, principal: Principal) -> "Gateway | None":
+        """The one that this home's owner has signed in to."""
+        if not self.is_logged_in:
+            return None
+        if not principal.is_owner:
+            raise UsageError("--as is refused through a gateway, which answers as who is signed in. Leave it out.")
+        return self.login.gateway()
+
+    @cached_property
     def recorder(self) -> "Recorder":
         from citewell.telemetry.recording import Recorder
 
@@ -94,9 +133,8 @@ class Workspace:
 
     @cached_property
     def domain_search(self) -> DomainSearch:
-        return DomainSearch(
-            self.index, self.graph, self.aid, self.embedder, self.reranker, self.chat, self.settings.retrieval
-        )
+        models, doubts = (self.embedder, self.reranker, self.chat), partial(sync_doubts, self)
+        return DomainSearch(self.index, self.graph, self.aid, *models, self.settings.retrieval, doubts)
 
     @cached_property
     def verifier(self) -> "Verifier":
@@ -147,9 +185,11 @@ class Workspace:
         return found
 
     def server(
-        self, name: str, principal: Principal, now: datetime | None = None, filters: Filters = NO_FILTERS
+        self, name: str, principal: Principal, now: Callable[[], datetime] | None = None, filters: Filters = NO_FILTERS
     ) -> "MCPServer":
         """A server that answers as this principal, whom no tool argument can change."""
+        if name in LIVE_SERVERS:
+            return live_server(self, name, principal, filters)
         from citewell.servers.code import code_server
         from citewell.servers.domain_search import domain_search_server
         from citewell.servers.lineage_graph import lineage_graph_server
@@ -160,27 +200,34 @@ class Workspace:
                 self.domain_search, self.catalog, principal, self.check, filters
             ),
             "code": lambda: code_server(CodeSearch(self.index.narrowed(filters)), principal, self.check),
-            "lineage-graph": lambda: lineage_graph_server(
-                self.lineage, principal, lambda: now or self.now(), self.check
-            ),
+            "lineage-graph": lambda: lineage_graph_server(self.lineage, principal, now or self.now, self.check),
             "live-sql": lambda: live_sql_server(databases_for(self.settings, self.home, principal)),
         }
-        if name not in builders:
-            raise UsageError(f"There is no server '{name}'. Choose one of: {', '.join(SERVERS)}.")
+        require_server(name)
         return builders[name]()
+
+    def offers(self, server: str, principal: Principal, filters: Filters = NO_FILTERS) -> bool:
+        """Whether it has anything for this reader."""
+        if server in LIVE_SERVERS:
+            return bool(live_connections(self, server, principal, filters))
+        if server == "live-sql":
+            return bool(databases_for(self.settings, self.home, principal).names)
+        return server != "lineage-graph" or bool(self.lineage.holdings(principal).files)
 
     def built_in_sources(self, principal: Principal, now: datetime, filters: Filters = NO_FILTERS) -> list["Source"]:
         from citewell.mcp_clients.sources import InProcessSource
 
         timeout = self.settings.answer.source_timeout_seconds
-        servers = [self.server(name, principal, now, filters) for name in self._built_in_names(principal)]
+        servers = [
+            self.server(name, principal, lambda: now, filters) for name in self._built_in_names(principal, filters)
+        ]
         return [InProcessSource(server, timeout) for server in servers]
 
     def source_names(self, principal: Principal) -> list[str]:
         return [*self._built_in_names(principal), *self._configured_names(principal)]
 
     def has_other_sources(self, principal: Principal) -> bool:
-        """Whether there is lineage or a database to ask, even with no documents."""
+        """Whether there is lineage, a database or a live server to ask, even with no documents."""
         return len(self._built_in_names(principal)) > len(_ALWAYS)
 
     def configured_sources(self, principal: Principal, may_ask_back: bool) -> list["Source"]:
@@ -208,6 +255,10 @@ class Workspace:
             if graph.ident:
                 graph.join()
 
+    def warm_up_quietly(self) -> None:
+        with suppress(CitewellError):  # the first search says what is wrong
+            self.warm_up(OWNER)
+
     def search(
         self, principal: Principal, query: str, limit: int, filters: Filters, min_score: float | None
     ) -> SearchResult:
@@ -227,13 +278,10 @@ class Workspace:
         while self._configured:
             await self._configured.popitem()[1].close()
 
-    def _built_in_names(self, principal: Principal) -> list[str]:
-        """Those with something to offer this reader. A configured source of the same name takes one's place."""
-        offers = {
-            "lineage-graph": bool(self.lineage.holdings(principal).files),
-            "live-sql": bool(databases_for(self.settings, self.home, principal).names),
-        }
-        return [name for name in SERVERS if offers.get(name, True) and name not in self.settings.sources]
+    def _built_in_names(self, principal: Principal, filters: Filters = NO_FILTERS) -> list[str]:
+        """A configured source of the same name takes one's place."""
+        names = (*_OWN_SERVERS, *RESEARCH_SERVERS)
+        return [name for name in names if name not in self.settings.sources and self.offers(name, principal, filters)]
 
     def _configured_names(self, principal: Principal) -> list[str]:
         """A configured server knows one identity, so only the readers named for it may ask it."""
@@ -244,3 +292,8 @@ class Workspace:
             self.graph.refresh()
             if has_tables:
                 self.lineage_graph.refresh()
+
+
+def require_server(name: str) -> None:
+    if name not in SERVERS:
+        raise UsageError(f"There is no server '{name}'. Choose one of: {', '.join(SERVERS)}.")

@@ -33,7 +33,7 @@ def report(answer: Answer, as_json: bool) -> None:
 
 def show_reference(label: str, evidence: Evidence) -> None:
     heading = evidence.heading.removeprefix(evidence.title).removeprefix(" > ")
-    place = evidence.locator.replace(evidence.heading, heading).rstrip(", ") if evidence.heading else evidence.locator
+    place = evidence.locator.replace(evidence.heading, heading).strip(", ") if evidence.heading else evidence.locator
     about = ", ".join(filter(None, (place, evidence.updated)))
     outdated = plain(" outdated", "yellow") if OUTDATED in evidence.tags else ""
     show(plain(label, "cyan"), " ", plain(evidence.title, "bold"), f" ({about})", outdated)

@@ -28,8 +28,8 @@ def batch(
     from citewell.core.counts import counted
 
     questions = read_questions(file)
-    principal_named(reader)  # a bad name is wrong usage, not a failure of every question
     with open_home(home, model, base_url) as citewell, progress_bars() as progress:
+        citewell._workspace.gateway_for(principal_named(reader))  # a bad --as is not a failure of every question
         report = run_batch(
             questions,
             out,

@@ -10,8 +10,6 @@ from citewell.core.errors import UsageError
 if TYPE_CHECKING:
     from citewell.ingest.report import IngestReport
 
-_NAMED_FOR_A_REASON = 3
-
 
 def ingest(
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH…", help="Files, folders or git checkouts.")] = None,
@@ -85,33 +83,15 @@ class _Watching:
 
 
 def _show(report: "IngestReport", as_json: bool) -> None:
-    from citewell.cli.terminal import print_json, warn
+    from citewell.cli.reports import show_lineage, show_problems
+    from citewell.cli.terminal import print_json, show
 
-    for problem in report.failed:
-        warn(f"Failed: {problem.path}: {problem.reason}")
+    show_problems(report, as_json)
     if as_json:
         print_json(report.model_dump())
-    else:
-        _summarise(report)
-
-
-def _summarise(report: "IngestReport") -> None:
-    from citewell.cli.terminal import show, warn
-    from citewell.core.counts import counted
-
-    for reason in dict.fromkeys(problem.reason for problem in report.skipped):
-        paths = [problem.path for problem in report.skipped if problem.reason == reason]
-        more = f" and {len(paths) - _NAMED_FOR_A_REASON} more (--json lists all)" * (len(paths) > _NAMED_FOR_A_REASON)
-        warn(f"Skipped, as {reason}: {', '.join(paths[:_NAMED_FOR_A_REASON])}{more}")
-    for note in report.notes:
-        warn(note)
+        return
     show(
         f"Documents: {report.added} added, {report.updated} updated, "
         f"{report.removed} removed, {report.unchanged} unchanged."
     )
-    if (lineage := report.lineage).tables or lineage.terms:
-        unresolved = f" {lineage.unresolved:,} unresolved; see `citewell lineage --all`." * bool(lineage.unresolved)
-        show(
-            f"Lineage: {counted(lineage.tables, 'table')}, {counted(lineage.terms, 'term')}, "
-            f"{counted(lineage.commits, 'commit')} ({lineage.new_commits:,} new).{unresolved}"
-        )
+    show_lineage(report)

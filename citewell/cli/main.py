@@ -17,15 +17,21 @@ from citewell.cli import (
     check,
     collection,
     demo,
+    doctor,
+    gateway,
     get,
     ingest,
+    init,
     jobs,
     lineage,
+    login,
     remove,
     search,
     serve,
     sql,
     status,
+    sync,
+    token,
     trace,
     ui,
 )
@@ -39,7 +45,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     demo.demo,
     ui.ui,
+    init.init,
     ingest.ingest,
+    sync.sync,
     ask.ask,
     search.search,
     get.get,
@@ -47,6 +55,7 @@ for command in (
     batch.batch,
     check.check,
     status.status,
+    doctor.doctor,
     trace.trace,
     collection.collection,
     approve.approve,
@@ -56,9 +65,15 @@ for command in (
     jobs.worker,
     serve.serve,
     api.api,
+    gateway.gateway,
+    login.login,
+    login.logout,
+    login.connect,
+    login.servers,
 ):
     app.command()(command)
 app.command("eval")(evaluate)
+app.add_typer(token.commands, name="token")
 # A statement may open with a `--` comment, which is not an option.
 app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 
@@ -81,7 +96,8 @@ def _before_any_command(
 ) -> None:
     """Checked, cited answers from your team's documents and code."""
     if isinstance(home, Path):
-        context.default_map = {str(context.invoked_subcommand): {"home": home}}
+        own = {"home": home}
+        context.default_map = {str(context.invoked_subcommand): {**own, "create": own, "list": own, "revoke": own}}
 
 
 def main() -> NoReturn:

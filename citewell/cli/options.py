@@ -21,6 +21,13 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Reader = Annotated[str | None, typer.Option("--as", metavar="NAME[,GROUP…]", help="Show what this reader would get.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="A chat model to use. Default: none, all stays local.")]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's OpenAI-compatible endpoint.")]
+Host = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, it needs authentication.")
+]
+OwnUrl = Annotated[str | None, typer.Option("--url", metavar="URL", help="The address it is called by, with [auth].")]
+Audience = Annotated[
+    str | None, typer.Option(metavar="ID", help="What its tokens must be meant for. Default: its URL.")
+]
 
 
 def open_home(home: Path | None, model: str | None = None, base_url: str | None = None) -> "Citewell":

@@ -62,7 +62,12 @@ def search(
             result = find(text)
         if as_json:
             print_json(result.model_dump(mode="json"))
-        elif result.hits or citewell.status(reader=reader)["documents"]:
+        elif (
+            result.hits
+            or result.problems
+            or citewell._workspace.is_logged_in
+            or citewell.status(reader=reader)["documents"]
+        ):
             _show_hits(result, text)
         else:
             show(NO_DOCUMENTS)

@@ -1,6 +1,7 @@
 """citewell status"""
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -31,9 +32,10 @@ def status(
     pending, jobs = facts["pending_vectors"], facts["jobs"]
     held = f"{facts['pending_approval']:,} pending, {facts['withdrawn']:,} withdrawn; see `citewell approve`"
     remedy = "`citewell jobs --retry`" if jobs.get("failed") else "`citewell ingest` or `citewell worker`"
+    empty = "none" if facts["connectors"] else "none; add some with `citewell ingest PATH`"
     rows = {
         "Home": facts["home"],
-        "Documents": f"{facts['documents']:,}" if facts["documents"] else "none; add some with `citewell ingest PATH`",
+        "Documents": f"{facts['documents']:,}" if facts["documents"] else empty,
         "Passages": f"{facts['chunks']:,} ({facts['distinct_chunks']:,} distinct)",
         "Approval": held * bool(facts["pending_approval"] or facts["withdrawn"]),
         "Vectors": f"{pending:,} pending; run {remedy}" if pending else "up to date",
@@ -43,6 +45,7 @@ def status(
         "Sources": ", ".join(facts["sources"]),
         **{kind.title(): _counted_values(facts[kind]) for kind in ("collections", "tags", "categories", "projects")},
         "Paths": "\n".join(facts["paths"]),
+        "Connectors": "\n".join(map(_connector, facts["connectors"])),
         "Duplicates": "\n".join(_duplicates(facts["duplicates"], None if duplicates else _SHOWN)),
     }
     for label, value in rows.items():
@@ -50,6 +53,12 @@ def status(
             show(plain(f"{label:<13}", "bold"), value.replace("\n", f"\n{'':13}"))
     for problem in (*_unfinished(facts), *facts["problems"]):
         show(plain(f"! {problem}", "yellow"))
+
+
+def _connector(own: Mapping[str, Any]) -> str:
+    times = {"synced": own["synced"], "readers read": own["readers_refreshed"]}
+    told = [f"{what} {datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M}" for what, at in times.items() if at]
+    return f"{own['name']}: {', '.join([counted(own['documents'], 'document'), *told])}"
 
 
 def _counted_values(counts: Mapping[str, int]) -> str:
@@ -78,10 +87,12 @@ def _duplicates(saved: Mapping[str, Any], most: int | None) -> Iterator[str]:
 
 def _unfinished(facts: Mapping[str, Any]) -> Iterator[str]:
     problems = facts["file_problems"]
-    for problem in problems[: 2 * _SHOWN]:
-        yield f"{problem['kind'].title()}: {problem['path']}: {problem['reason']}"
-    if len(problems) > 2 * _SHOWN:
-        yield f"Showing {2 * _SHOWN} of {len(problems):,} problems with files; --json lists all."
+    yield from filter(None, (connector["problem"] for connector in facts["connectors"]))
+    for what, found in (("synced items", facts["sync_problems"]), ("files", problems)):
+        for problem in found[: 2 * _SHOWN]:
+            yield f"{problem['kind'].title()}: {problem['path']}: {problem['reason']}"
+        if len(found) > 2 * _SHOWN:
+            yield f"Showing {2 * _SHOWN} of {len(found):,} problems with {what}; --json lists all."
     for kind, error in dict.fromkeys((job["kind"], job["error"]) for job in facts["failed_jobs"]):
         yield f"Failed job ({kind}): {error}"
     if facts["failed_jobs"] or any(problem["kind"] == "failed" for problem in problems):

@@ -28,6 +28,15 @@ def warn(message: str) -> None:
     Console(stderr=True, soft_wrap=True).print(plain(message))
 
 
+def open_in_browser(message: str, url: str) -> None:
+    import webbrowser
+    from threading import Thread
+
+    warn(message)
+    if sys.stderr.isatty() and url.startswith(("http://", "https://")):
+        Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 

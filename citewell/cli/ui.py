@@ -1,15 +1,16 @@
 """citewell ui"""
 
-import sys
 from contextlib import closing
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from citewell.cli.options import BaseUrl, Home, Model, Reader
+from citewell.cli.options import BaseUrl, Home, Host, Model, Reader
 
 
 def ui(
+    host: Host = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8501,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open it in a browser.")] = False,
     reader: Reader = None,
@@ -17,22 +18,19 @@ def ui(
     base_url: BaseUrl = None,
     home: Home = None,
 ) -> None:
-    """Chat in your browser. It listens on this machine only."""
-    import webbrowser
-    from threading import Thread
-
+    """Chat in your browser."""
+    from citewell.app.authentication import Authentication
     from citewell.app.desks import Desks
-    from citewell.cli.terminal import warn
-    from citewell.core.access import principal_named
+    from citewell.cli.terminal import open_in_browser, warn
     from citewell.evals.shelf import Shelf
+    from citewell.servers.transport import Address
     from citewell.ui.server import serve
     from citewell.ui.session import Site
 
     def on_listening(url: str) -> None:
-        warn(f"The chat is at {url}. Stop it with Ctrl-C.")
-        if not no_browser and sys.stderr.isatty():
-            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        message = f"The chat is at {url}. Stop it with Ctrl-C."
+        warn(message) if no_browser else open_in_browser(message, url)
 
-    principal = principal_named(reader)
-    with closing(Desks(home, model, base_url)) as desks:
-        serve(Site(desks, principal, lambda home: Shelf(home, model, base_url)), port, on_listening)
+    site_of = partial(Site, evaluations_in=lambda home: Shelf(home, model, base_url))
+    with closing(Authentication(home)) as auth:
+        serve(auth, lambda home: Desks(home, model, base_url), site_of, reader, Address(host, port), on_listening)

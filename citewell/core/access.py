@@ -1,12 +1,15 @@
 """Who is asking, and who may read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from citewell.core.errors import UsageError
 
 LOCAL_TENANT = "local"
 ANYONE = "*"
+# Opens the key of a source's account or group. Only a stored membership gives a principal such a name.
+GRANTED = "\x1f"
 
 # Groups of alternatives that must all be met, such as a space's members AND a page's restriction.
 Readers = tuple[tuple[str, ...], ...]
@@ -22,13 +25,26 @@ class Principal:
     groups: frozenset[str] = frozenset()
     is_owner: bool = False
 
-    def may_read(self, tenant: str, readers: Readers) -> bool:
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(name for name in (ANYONE, self.subject, *self.groups) if not name.startswith(GRANTED))
+
+    @property
+    def names_in_sources(self) -> frozenset[str]:
+        """Those under which a source's accounts and groups may be recorded: an address also counts for its domain."""
+        user, at, domain = self.subject.rpartition("@")
+        return (
+            self.names | {self.subject.lower(), at_domain(domain)}
+            if user and at and self.subject in self.names
+            else self.names
+        )
+
+    def may_read(self, tenant: str, readers: Readers, granted: Collection[str] = ()) -> bool:
         if tenant != self.tenant:
             return False
         if self.is_owner:
             return True
-        names = {ANYONE, self.subject, *self.groups}
-        return bool(readers) and all(names.intersection(group) for group in readers)
+        return bool(readers) and all(any(name in self.names or name in granted for name in group) for group in readers)
 
     def is_among(self, names: Sequence[str]) -> bool:
         """For what a setting opens to named readers: with none named, only the owner."""
@@ -36,6 +52,10 @@ class Principal:
 
 
 OWNER = Principal("owner", is_owner=True)
+
+
+def at_domain(domain: str) -> str:
+    return f"{GRANTED}@{domain.lower()}"
 
 
 def principal_named(reader: str | None) -> Principal:

@@ -60,14 +60,24 @@ class AccessDeniedError(CitewellError):
     """A source refused the credentials it was given."""
 
 
+# Opens the error text of a tool whose credentials were refused, as MCP has no code for that.
+DENIED = "Access denied: "
+
+
 class GraphUnavailableError(CitewellError):
     """The graph engine cannot be used; search goes on without it."""
 
 
-def one_line(error: BaseException | str, limit: int = 400) -> str:
-    """The innermost cause of an error, on one line of bounded length."""
+def innermost(error: BaseException) -> BaseException:
+    """The first error within those of nested task groups."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    return error
+
+
+def one_line(error: BaseException | str, limit: int = 400) -> str:
+    """The innermost cause of an error, on one line of bounded length."""
+    error = error if isinstance(error, str) else innermost(error)
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

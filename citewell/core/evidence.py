@@ -30,6 +30,7 @@ class Evidence(Value):
     categories: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
     collection: str = ""
+    live: bool = Field(default=False, description="Fetched for this question.", exclude_if=lambda live: not live)
 
     @property
     def context(self) -> str:

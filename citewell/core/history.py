@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from citewell.core.access import Principal
+from citewell.core.names import THREAD_KEY
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,13 @@ class Commit:
     author: str
     message: str
     tickets: tuple[str, ...]
-    pull_requests: tuple[str, ...]
+    pull_requests: tuple[str, ...]  # `#88` as a message says it; `owner/name#88` where the host says it brought this
     files: tuple[FileChange, ...]
+
+    @property
+    def records(self) -> tuple[str, ...]:
+        """The keys of the documents that may say why it was made."""
+        return (*self.tickets, *filter(THREAD_KEY.fullmatch, self.pull_requests))
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Checkout:
     cut_at: str = ""  # the oldest commit of a shallow clone, which only seems to add every file
     commit_url: str = ""  # a commit's web page is this and its hash
     unpushed: tuple[str, ...] = ()  # commits that have no web page
+    is_unfinished: bool = False  # a sync knows of commits after `tip`, and has yet to read them
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,9 @@ class LineageWriter(Protocol):
 
     def put_texts(self, texts: Mapping[str, str]) -> None: ...
 
-    def put_commits(self, checkout: Checkout, commits: Sequence[Commit], replace: bool) -> None: ...
+    def put_commits(
+        self, checkout: Checkout, commits: Sequence[Commit], replace: bool, texts: Mapping[str, str] | None = None
+    ) -> None: ...
 
     def remove_checkout(self, top: str) -> None: ...
 

@@ -2,13 +2,16 @@
 
 import os
 import re
-from urllib.parse import unquote, urlsplit
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
 
 _FILE_ENDINGS = "py|sql|md|ya?ml|jsonl?|toml|txt|csv|[jt]sx?|java|go|rs|sh|xlsx?|xlsm|pdf|docx|ipynb"
 TICKET_KEY = re.compile(
     r"(?<![\w-])(?!(?:[Tt]op|[Mm]id|pre|post|last|first|next|over|under|day|week|tier|step)-)"
     r"[A-Za-z][A-Za-z0-9]{1,9}-\d{1,7}(?!\w|-\d)"
 )
+# An issue or pull request with its repository, as in acme/warehouse#88.
+THREAD_KEY = re.compile(r"(?<![\w./-])[A-Za-z0-9][\w-]{0,38}/[\w.-]{1,100}#\d{1,9}(?!\w)", re.ASCII)
 _TOKEN = re.compile(r"--[a-z][\w-]*|\w+(?:[./-]\w+)*")
 _FILE_NAME = re.compile(rf".+\.(?:{_FILE_ENDINGS})", re.IGNORECASE)
 _DOTTED = re.compile(r"[A-Za-z_]\w+(?:\.[A-Za-z_]\w+)+")
@@ -18,6 +21,10 @@ _QUOTED = re.compile(r"[\"“]([^\"”\n]{3,100})[\"”]")
 _URL = re.compile(r"https?://[^\s<>\"')\]]+")
 _LINK_TARGET = re.compile(r"\]\(<?([^)\s>]{1,500})")
 _LONGEST_NAME = 120
+_RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv")  # shown with no line numbers
+
+# Ends the path under which lineage keeps what a catalog says of a table. The rest is the table's page.
+CATALOG_ENTRY = "/catalog-entry.json"
 
 
 def is_identifier(token: str) -> bool:
@@ -57,7 +64,9 @@ def identifiers(text: str) -> list[str]:
 
 def literals(question: str) -> list[str]:
     """What a question names exactly: its identifiers, and whatever it puts in backticks."""
-    return list(dict.fromkeys([*_BACKTICKED.findall(question), *identifiers(_BACKTICKED.sub(" ", question))]))
+    rest = _BACKTICKED.sub(" ", question)
+    named = [*_BACKTICKED.findall(question), *THREAD_KEY.findall(rest), *identifiers(THREAD_KEY.sub(" ", rest))]
+    return list(dict.fromkeys(named))
 
 
 def quoted_phrases(question: str) -> list[str]:
@@ -102,3 +111,16 @@ def is_web_address(uri: str) -> bool:
     except ValueError:
         return False
     return parts.scheme in ("http", "https") and bool(parts.netloc)
+
+
+def is_remote(path: str) -> bool:
+    """What a connector reads has its web address for a path, not percent-encoded, so that folders nest alike."""
+    return path.startswith(("https://", "http://"))
+
+
+def uri_of(path: str) -> str:
+    """The address that opens a path, on this machine or elsewhere."""
+    if not is_remote(path):
+        return Path(path).as_uri()
+    scheme, _, host, *steps = path.removesuffix(CATALOG_ENTRY).replace(os.sep, "/").split("/")
+    return "/".join([scheme, "", host, *map(quote, steps)]) + "?plain=1" * path.lower().endswith(_RENDERED)

@@ -5,11 +5,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pydantic import AwareDatetime
+
 from citewell.core.evidence import Evidence, SourceOutcome, Value
 from citewell.core.report import Report, Series
 
 # In the `_meta` of a tool that pages through the index and returns no evidence, so that no planner is offered it.
 FOR_BROWSING = "citewell/browsing"
+# In the `_meta` of each tool that the gateway lists: {server, tool, source?}.
+ORIGIN = "citewell/origin"
+# In the `_meta` of the gateway's lists: the servers that are missing from one, each as a SourceOutcome.
+UNAVAILABLE = "citewell/unavailable"
+# In the `_meta` of a call: the asker's clock and filters, as an `Asked`.
+ASKED = "citewell/asked"
+
+
+class Asked(Value):
+    """What holds for every call of one question, whatever a planner puts in the arguments."""
+
+    now: AwareDatetime | None = None
+    time_zone: str | None = None
+    collections: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -80,3 +80,8 @@ def checked_question(question: str) -> str:
 def _pairs(run: re.Match[str]) -> str:
     text = run[0]
     return f" {' '.join(text[i : i + 2] for i in range(max(1, len(text) - 1)))} "
+
+
+def fits_a_header(secret: str) -> bool:
+    """One that does not must be refused first, as the HTTP library's error would show it."""
+    return secret.isascii() and secret.isprintable()

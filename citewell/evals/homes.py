@@ -76,7 +76,8 @@ def _corpus(corpus: Path, home: Path, settings: Settings, progress: Progress) ->
 
 
 def _alone(settings: Settings) -> Settings:
-    return settings.model_copy(update={"sources": {}, "databases": {}, "enrichment": EnrichmentSettings()})
+    others: dict[str, object] = {"sources": {}, "databases": {}, "connectors": {}}
+    return settings.model_copy(update={**others, "enrichment": EnrichmentSettings()})
 
 
 def _checked(report: IngestReport) -> None:

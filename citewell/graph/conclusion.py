@@ -8,6 +8,7 @@ from citewell.core.answer import Answer, Claim, Conflict, ConflictSide, Status, 
 from citewell.core.errors import one_line
 from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.report import Report
+from citewell.graph.copies import without_copies
 from citewell.graph.state import Context, State
 
 _NEAREST = 3
@@ -34,7 +35,7 @@ def conclude(state: State, context: Context) -> Answer:
     unanswered = [f"{'Not fully answered' if part in answered else verdict}: {part.text}" for part in open_parts]
     status: Status = "not_found" if not (claims or problems) else "partial" if problems or unanswered else "answered"
     kept = {claim.text for claim in claims}
-    ledger = context.ledger
+    ledger, nearest = context.ledger, () if claims else best_first(without_copies(state)[1])[:_NEAREST]
     return Answer(
         question=state["question"],
         status="conflicting" if state["disputes"] else status,
@@ -42,7 +43,7 @@ def conclude(state: State, context: Context) -> Answer:
         conflicts=tuple(_conflict(dispute, state["evidence"]) for dispute in state["disputes"]),
         removed=tuple({claim.text: claim for claim in state["removed"] if claim.text not in kept}.values()),
         evidence=tuple(state["evidence"][key] for key in cited),
-        nearest=() if claims else tuple(state["evidence"][key] for key in best_first(state["calls"])[:_NEAREST]),
+        nearest=tuple(state["evidence"][key] for key in nearest),
         sources=tuple(sources),
         changes=tuple(change.model_dump(mode="json") for change in explained.changes),
         impact=tuple(table.model_dump(mode="json") for table in explained.impact),
@@ -93,8 +94,10 @@ def _by_source(calls: Sequence[Call]) -> list[SourceOutcome]:
     outcomes = []
     for name in dict.fromkeys(call.outcome.name for call in calls):
         own = [call for call in calls if call.outcome.name == name]
-        if failure := next((call.outcome for call in own if call.outcome.is_failure), None):
-            outcomes.append(failure)
+        if failures := [call.outcome for call in own if call.outcome.is_failure]:
+            by_tool = {call.step.tool: call.outcome.detail for call in reversed(own) if call.outcome.is_failure}
+            detail = " ".join(dict.fromkeys(reversed(by_tool.values())))  # two tools may front two services
+            outcomes.append(failures[0].model_copy(update={"detail": detail}))
             continue
         searched = "; ".join(dict.fromkeys(f'"{one_line(call.step.subject, 200)}"' for call in own))
         notes = dict.fromkeys(note for call in own for note in call.notes)

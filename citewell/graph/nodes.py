@@ -15,9 +15,10 @@ from citewell.agents.roles import Brief, Call, Gap
 from citewell.agents.screening import screened, without_instructions
 from citewell.core.errors import ModelError, one_line
 from citewell.core.evidence import SourceOutcome
-from citewell.core.sources import Choice, Fetched, Step
+from citewell.core.sources import Choice, Fetched, Step, ToolSpec
 from citewell.graph import events
 from citewell.graph.calls import guarded
+from citewell.graph.copies import without_copies
 from citewell.graph.state import Context, Dispatch, State
 from citewell.telemetry.spans import note, span
 
@@ -132,15 +133,23 @@ def _fit_for_planning(gap: Gap) -> Gap:
 
 
 def _brief(state: State) -> Brief:
-    failed = {call.outcome.name for call in state["calls"] if call.outcome.is_failure}
+    evidence, calls = without_copies(state)
     return Brief(
         question=state["question"],
         history=state["history"],
-        tools=[tool for tool in state["tools"] if tool.source not in failed],
+        tools=_working_tools(state),
         parts=state["parts"],
-        calls=state["calls"],
-        evidence=state["evidence"],
+        calls=calls,
+        evidence=evidence,
         findings=state["findings"],
         removed=state["removed"],
         gaps=state["gaps"],
     )
+
+
+def _working_tools(state: State) -> list[ToolSpec]:
+    """One server may front two services, so a tool that failed takes the others along only if none has worked."""
+    failed = {(call.step.source, call.step.tool) for call in state["calls"] if call.outcome.is_failure}
+    working = {call.step.source for call in state["calls"] if not call.outcome.is_failure}
+    down = {source for source, _ in failed} - working
+    return [tool for tool in state["tools"] if tool.source not in down and (tool.source, tool.name) not in failed]

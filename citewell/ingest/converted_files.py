@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 from citewell.core.document import Document, sha256
 from citewell.core.errors import CitewellError, LeftOutError
@@ -15,36 +15,20 @@ from citewell.ingest.describe import facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.values import Attachment, Converted
-from citewell.ingest.records import SOURCE
-from citewell.ingest.text_files import modified_on
-
-
-@dataclass(frozen=True)
-class _Holder:
-    """The file itself, or an attachment somewhere within it."""
-
-    id: str
-    name: str
-    uri: str
-    updated: str | None
-    place: str = ""  # the way to it, which opens its locators
-    depth: int = 0
+from citewell.ingest.text_files import Holder
 
 
 class Unpacking:
     """One file. `convert` reads an attachment."""
 
-    def __init__(self, path: Path, convert: Callable[[str, bytes], Sequence[Converted]]) -> None:
-        self._path = path
+    def __init__(self, source: str, origin: str, convert: Callable[[str, bytes], Sequence[Converted]]) -> None:
+        self._source = source
+        self._origin = origin
         self._convert = convert
         self._ids: set[str] = set()
         self._attachments = self._attached_bytes = 0
 
-    def documents(self, found: Sequence[Converted]) -> Iterator[Document | FileProblem]:
-        path = self._path
-        yield from self._within(_Holder(str(path), path.name, path.as_uri(), modified_on(path).isoformat()), found)
-
-    def _within(self, holder: _Holder, found: Sequence[Converted]) -> Iterator[Document | FileProblem]:
+    def documents(self, holder: Holder, found: Sequence[Converted]) -> Iterator[Document | FileProblem]:
         if not any(converted.chunks or converted.attachments for converted in found):
             if notices := [notice for converted in found for notice in converted.notices]:
                 raise LeftOutError("; ".join(notices))
@@ -62,14 +46,14 @@ class Unpacking:
             for attachment in converted.attachments:
                 yield from self._attached(holder, document, attachment)
 
-    def _attached(self, holder: _Holder, parent: Document, attachment: Attachment) -> Iterator[Document | FileProblem]:
+    def _attached(self, holder: Holder, parent: Document, attachment: Attachment) -> Iterator[Document | FileProblem]:
         self._attachments += 1
         self._attached_bytes += len(attachment.data)
         limits.MEMBERS.require(self._attachments)
         limits.UNPACKED_MEGABYTES.require(self._attached_bytes / limits.MEGABYTE)
         name = _one_line(PurePosixPath(attachment.name.replace("\\", "/")).name) or "attachment"
         place = ", ".join(filter(None, (holder.place, f"attachment {name}")))
-        inner = _Holder(f"{parent.native_id}#/{name}", name, parent.uri, parent.updated, place, holder.depth + 1)
+        inner = Holder(f"{parent.native_id}#/{name}", name, parent.uri, parent.updated, place, holder.depth + 1)
         try:
             limits.ATTACHMENT_DEPTH.require(inner.depth)
             found = self._convert(name, attachment.data)
@@ -77,11 +61,11 @@ class Unpacking:
             yield _notice(place, f"not read, as {error}")
             return
         try:
-            yield from self._within(inner, found)
+            yield from self.documents(inner, found)
         except LeftOutError as error:
             yield _notice(place, f"not read, as {error}")
 
-    def _document(self, holder: _Holder, converted: Converted) -> Document:
+    def _document(self, holder: Holder, converted: Converted) -> Document:
         key, chunks = _one_line(converted.key), converted.chunks
         title = _one_line(converted.title) or key or holder.name
         address = converted.url if is_web_address(converted.url) else ""
@@ -94,8 +78,8 @@ class Unpacking:
         procedures = (chunk.heading.rpartition(" > ")[2] for chunk in chunks if chunk.language == "vba")
         names = {holder.id, holder.name.casefold(), *(name.casefold() for name in procedures if is_identifier(name))}
         return Document(
-            source=SOURCE,
-            origin=str(self._path),
+            source=self._source,
+            origin=self._origin,
             native_id=self._unused((f"{holder.id}/{key}" if holder.place else key) if key else holder.id),
             version=sha256(json.dumps([converted.text, title, converted.updated, labels])),
             uri=address or holder.uri,
@@ -105,7 +89,7 @@ class Unpacking:
             label=key if key else holder.name,
             updated=converted.updated or (None if key else holder.updated),
             known_as=frozenset({*keys, *filter(None, [address]), *(() if key else names)}),
-            mentions=mentions(f"{title}\n{converted.text}", str(self._path)),
+            mentions=mentions(f"{title}\n{converted.text}", self._origin),
             is_converted=True,
             **facets(labels, title, "" if key else converted.text[:300]),
         )

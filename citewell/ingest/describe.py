@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 from citewell.core.document import OUTDATED
@@ -21,11 +21,11 @@ _SAYS_RETIRED = re.compile(
 _MOST_MENTIONS = 300
 
 
-def date_of(metadata: Mapping[str, Any], otherwise: date | None = None) -> str | None:
+def date_of(metadata: Mapping[str, Any], otherwise: str | None = None) -> str | None:
     """The stated date. None if it is ambiguous, like 09/03/2026: no date is better than a wrong one."""
     stated = next((str(metadata[key]).strip() for key in _DATE_KEYS if metadata.get(key)), None)
     if stated is None:
-        return otherwise.isoformat() if otherwise else None
+        return otherwise
     for form in _DATE_FORMS:
         with suppress(ValueError):
             return datetime.strptime(stated[:10] if form.startswith("%Y") else stated, form).date().isoformat()

@@ -115,6 +115,11 @@ def holds_private_key(text: str) -> bool:
     return bool(_PRIVATE_KEY.search(text))
 
 
+def is_private(path: str, text: str) -> bool:
+    """What is never stored, in any version."""
+    return is_secret_file(PurePath(path)) or holds_private_key(text)
+
+
 def is_clutter(path: PurePath) -> bool:
     """Generated files, and hidden ones of no known format, which nobody expects to search."""
     name = path.name.lower()

@@ -20,7 +20,8 @@ from citewell.ingest.formats.containers import require_as_named
 from citewell.ingest.formats.pdf import ocr
 from citewell.ingest.formats.values import Converted, Original
 from citewell.ingest.parser_process import ParserProcess, Request
-from citewell.ingest.text_files import read_text_file, split_text
+from citewell.ingest.records import SOURCE
+from citewell.ingest.text_files import holder_of, read_text_file, split_text
 from citewell.settings import IngestSettings
 
 # Raise it when files would be read or cut differently, and the next ingest reads them all again.
@@ -49,12 +50,25 @@ class FileReader:
     def read(self, path: Path) -> Iterator[Document | FileProblem]:
         require_readable_kind(path)
         if converter_of(path):
-            yield from Unpacking(path, self._attachment).documents(self._converted_file(path))
+            yield from Unpacking(SOURCE, str(path), self.converted).documents(
+                holder_of(path), self._converted_file(path)
+            )
             return
         data = bytes_of(path, size_limit(path))
         require_as_named(Original(path.name, data))
         for part in read_text_file(path, data, language_of(path) or "text"):
             yield part if isinstance(part, Document) else FileProblem("failed", part)
+
+    def converted(self, name: str, data: bytes) -> Sequence[Converted]:
+        """An attachment, or a file that a connector fetched."""
+        require_readable_kind(path := PurePath(name))
+        if len(data) > size_limit(path):
+            raise TooLargeError(size_limit(path))
+        if converter_of(path):
+            return self._converted(name, data)
+        require_as_named(Original(name, data))
+        page = split_text(text := decode(data), language_of(path) or "text")
+        return [Converted(text, tuple(replace(chunk, fragment="") for chunk in page.chunks), title=page.title)]
 
     def macros(self, path: Path) -> bytes:
         """A workbook's VBA source by module, as JSON."""
@@ -82,16 +96,6 @@ class FileReader:
         if self._last is None or self._last[0] != key:
             self._last = (key, self._converted(path.name, data))
         return self._last[1]
-
-    def _attachment(self, name: str, data: bytes) -> Sequence[Converted]:
-        require_readable_kind(path := PurePath(name))
-        if len(data) > size_limit(path):
-            raise TooLargeError(size_limit(path))
-        if converter_of(path):
-            return self._converted(name, data)
-        require_as_named(Original(name, data))
-        page = split_text(text := decode(data), language_of(path) or "text")
-        return [Converted(text, tuple(replace(chunk, fragment="") for chunk in page.chunks), title=page.title)]
 
     def _converted(self, name: str, data: bytes) -> Sequence[Converted]:
         settings = self._settings

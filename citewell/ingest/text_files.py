@@ -1,8 +1,10 @@
 """Files that are text already: Markdown, plain text, code and records."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.document import Document, sha256
@@ -17,22 +19,44 @@ from citewell.ingest.records import SOURCE, holds_records, read_records
 from citewell.ingest.spans import Lines
 
 
+@dataclass(frozen=True)
+class Holder:
+    """The file itself, or an attachment somewhere within it."""
+
+    id: str
+    name: str
+    uri: str
+    updated: str | None
+    place: str = ""  # the way to it, which opens its locators
+    depth: int = 0
+
+
+def holder_of(path: Path) -> Holder:
+    return Holder(str(path), path.name, path.as_uri(), date.fromtimestamp(path.stat().st_mtime).isoformat())
+
+
 def read_text_file(path: Path, data: bytes, language: str) -> Iterator[Document | str]:
     """The file's documents, and a reason for each part of it that could not be read."""
+    if language == "records" and holds_records(text := decode(data)):
+        yield from read_records(path, text)
+    else:
+        yield from read_text_at(SOURCE, holder_of(path), data, language)
+
+
+def read_text_at(source: str, holder: Holder, data: bytes, language: str) -> Iterator[Document]:
+    """As one document, whose lines are the file's."""
     try:
         text = decode(data)
     except NotTextError:
-        if not path.suffix:
+        if not PurePath(holder.name).suffix:
             raise LeftOutError("it is not a text file") from None
         raise
-    if language == "records" and holds_records(text):
-        yield from read_records(path, text)
-    elif holds_private_key(text):
+    if holds_private_key(text):
         raise LeftOutError("it holds a private key")
-    elif language == "records" and len(text) > TEXT_BYTES:
+    if language == "records" and len(text) > TEXT_BYTES:
         raise CitewellError("its lines have no 'text' field, and it is too large to read as plain text")
-    elif text.strip():
-        yield _document(path, text, language)
+    if text.strip():
+        yield _document(source, holder, text, language)
 
 
 def split_text(text: str, language: str) -> MarkdownPage:
@@ -44,29 +68,27 @@ def split_text(text: str, language: str) -> MarkdownPage:
     return MarkdownPage({}, "", "", split_code(text, "code" if language == "records" else language))
 
 
-def modified_on(path: Path) -> date:
-    return date.fromtimestamp(path.stat().st_mtime)
-
-
-def _document(path: Path, text: str, language: str) -> Document:
-    page = split_text(text, language)
+def _document(source: str, holder: Holder, text: str, language: str) -> Document:
+    page, path = split_text(text, language), PurePath(holder.name)
     stated_title = page.front_matter.get("title")
     title = " ".join(well_formed(stated_title).split()) if isinstance(stated_title, str) else ""
     title = title or page.title or path.name
     defined = {chunk.heading.rpartition(" > ")[2] for chunk in page.chunks if language not in ("markdown", "yaml")}
     names = {name.rpartition(".")[2].casefold() for name in (path.stem, *defined) if is_identifier(name)}
     return Document(
-        source=SOURCE,
-        origin=str(path),
-        native_id=str(path),
+        source=source,
+        origin=holder.id,
+        native_id=holder.id,
         version=sha256(text),
-        uri=path.as_uri(),
+        uri=holder.uri,
         title=title,
         text=text,
         chunks=page.chunks,
         label=path.name,
-        updated=date_of(page.front_matter, otherwise=modified_on(path)),
-        known_as=frozenset({str(path), path.name.casefold(), *names, *keys_in(path.stem, title)}),
-        mentions=mentions(text, str(path)),
+        updated=date_of(page.front_matter, otherwise=holder.updated),
+        known_as=frozenset(
+            {holder.id, os.path.normpath(holder.id), path.name.casefold(), *names, *keys_in(path.stem, title)}
+        ),
+        mentions=mentions(text, holder.id),
         **facets(page.front_matter, title, page.opening),
     )

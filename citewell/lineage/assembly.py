@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
 from citewell.core.errors import StoreError, one_line
+from citewell.lineage.catalog import untraced_columns
 from citewell.lineage.columns import merge_spellings, pass_through_stars
 from citewell.lineage.declarations import RunFacts
 from citewell.lineage.definitions import Definition
@@ -78,7 +79,7 @@ class Assembly:
         unresolved = [*with_suspects(unresolved, tables, self.tree), *unjoined(self.naming, tables)]
         unresolved += [item for item in self._macros.problems(tables) if keys is None or item.table in tables]
         if keys is not None:
-            return Lineage(tables, unresolved=unresolved)
+            return Lineage(tables, unresolved=[*unresolved, *untraced_columns(tables.values())])
         meaning = self._meaning
         terms, unmatched = meaning.terms(tables)
         unresolved += [*meaning.problems(), *unmatched]
@@ -99,9 +100,8 @@ class Assembly:
         merged = {last_part(self.naming.relation_of(key)) for key in read if key in self.tree.nodes}
         sources = [k for k, s in self.naming.sources.items() if k in read or last_part(s.relation) not in merged]
         exposed = [key for exposure in self._meaning.exposures() for key in exposure.reads]
-        return list(
-            dict.fromkeys([*keys, *sources, *self._last_runs, *exposed, *(use.table for use in self._macros.uses)])
-        )
+        used = (use.table for use in self._macros.uses)
+        return list(dict.fromkeys([*keys, *sources, *self._last_runs, *exposed, *used, *self.naming.catalog.keys()]))
 
     @cached_property
     def _last_runs(self) -> Mapping[str, Mapping[str, tuple[str, RunFacts]]]:
@@ -122,6 +122,9 @@ class Assembly:
             by_column = [c.source for c in run.columns if naming.of_relation(c.target) == key]
             for name in by_column if by_column and len(run.outputs) > 1 else (*run.inputs, *by_column):
                 parents.setdefault(naming.of_relation(name), Place(path, run.lines))
+        # So is a catalog's lineage, which still holds what fed the table months ago.
+        for parent, place in () if self._is_built_by_sql(key) else naming.catalog.parents_of(key):
+            parents.setdefault(parent, place)
         parents.pop(key, None)
         return parents
 
@@ -151,6 +154,7 @@ class Assembly:
             unresolved += self._definition(unit).add_to(table, known)
         table.columns = dict.fromkeys(table.values, "")
         self._meaning.describe(table, units)
+        unresolved += self.naming.catalog.add_to(table, self._is_built_by_sql(key))
         if table.kind == "external" and is_node_key(key):
             reason = f"No file defines the model {table.name}; it may belong to a package that is not installed."
             unresolved.append(Unresolved(key, table.place.path, reason, "tables"))

@@ -6,7 +6,7 @@ from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.report import Aspect
-from citewell.lineage.citing import hit_at, listed, term_id
+from citewell.lineage.citing import hit_at, listed, table_id, term_id
 from citewell.lineage.macro_evidence import macro_sentence
 from citewell.lineage.model import Exposure, Lineage, Table, Term, Unresolved, bare_name
 from citewell.lineage.paths import short_path
@@ -106,21 +106,31 @@ def term_hit(lineage: Lineage, term: Term) -> Hit:
 
 def owner_and_job(lineage: Lineage, table: Table) -> dict[Aspect, str]:
     sentences: dict[Aspect, str] = {}
-    if table.owner:
+    if table.owner and not (table.listing and table.listing.owner == table.owner):
         sentences["owner"] = f"The owner of {table.name} is {one_line(table.owner)}."
     if jobs := dict.fromkeys(run.job for run in reversed(lineage.runs) if table.key in run.outputs):
         sentences["job"] = f"The job that builds {table.name} is {listed(jobs, 5, ' and ')}."
     return sentences
 
 
+def listed_owner(table: Table) -> Iterator[tuple[Aspect, Hit, str]]:
+    """A catalog's word on the owner, cited to the table's page there."""
+    if (listing := table.listing) and listing.owner:
+        text = f"The owner of {table.name} in {listing.catalog} is {one_line(listing.owner)}."
+        yield "owner", hit_at(listing.place, table_id(table.name), f"{listing.name} in {listing.catalog}", text), text
+
+
 def kind_sentence(table: Table) -> str:
     files = f", built by {listed(map(short_path, table.files), 5)}" * bool(table.files)
     relation = f" Its name in the warehouse ends in {table.relation}." * (table.relation != bare_name(table.key))
+    if (listing := table.listing) and listing.name != table.name:
+        relation = f" Its name in {listing.catalog} is {listing.name}."
     return f"{table.name} is {_KINDS[table.kind]}{files}.{relation}"
 
 
 def _table_paragraphs(lineage: Lineage, table: Table) -> Iterator[str]:
-    yield " ".join([kind_sentence(table), *owner_and_job(lineage, table).values()])
+    owned = (text for _, _, text in listed_owner(table))
+    yield " ".join([kind_sentence(table), *owner_and_job(lineage, table).values(), *owned])
     if writers := [
         macro_sentence(lineage, u) for u in lineage.macro_uses if u.table == table.key and u.verb != "reads"
     ]:

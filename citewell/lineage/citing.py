@@ -2,15 +2,15 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from urllib.parse import quote
 
 from citewell.core.document import sha256
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit, evidence_id, line_fragment, line_range
 from citewell.core.history import FileChange
+from citewell.core.names import uri_of
 from citewell.lineage.model import Place
-from citewell.lineage.paths import file_name, is_workbook
+from citewell.lineage.paths import file_name, is_catalog_entry, is_workbook
 from citewell.lineage.timeline import Landing
 
 SOURCE = "lineage-graph"
@@ -44,17 +44,19 @@ def hit(document: str, uri: str, title: str, locator: str, text: str, updated: s
 
 def hit_at(place: Place, document: str, title: str, text: str) -> Hit:
     fragment = line_fragment(*place.lines) if place.lines and not is_workbook(place.path) else ""
-    return hit(document, Path(place.path).as_uri() + fragment, title, locator_of(place), text)
+    return hit(document, uri_of(place.path) + fragment, title, locator_of(place), text)
 
 
 def locator_of(place: Place) -> str:
+    if is_catalog_entry(place.path):
+        return "catalog entry"
     within = f"macro {place.macro}" if place.macro else file_name(place.path)
     return f"{within}, {line_range(*place.lines)}" if place.lines else within
 
 
 def commit_uri(landing: Landing, path_today: str | None) -> str:
     """Its web page; else the file it changed, or the checkout if that file is gone."""
-    local = Path(path_today or landing.repository.checkout.top).as_uri()
+    local = uri_of(path_today or landing.repository.checkout.top)
     return landing.web_page or f"{local}#commit={landing.commit.hash}"
 
 

@@ -93,10 +93,23 @@ class RunFacts:
 
 
 @dataclass(frozen=True)
+class CatalogEntry:
+    """One table, as a data catalog has it today."""
+
+    catalog: str  # the service's name, such as Unity Catalog
+    name: str  # in full
+    owner: str = ""
+    description: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # each with its description
+    parents: tuple[str, ...] | None = None  # None if the catalog would not say
+
+
+@dataclass(frozen=True)
 class Declared:
     tables: tuple[TableFacts, ...] = ()
     exposures: tuple[ExposureFacts, ...] = ()
     terms: tuple[TermFacts, ...] = ()
     runs: tuple[RunFacts, ...] = ()
+    entries: tuple[CatalogEntry, ...] = ()
     docs: Mapping[str, str] = field(default_factory=dict)  # dbt docs blocks, by name
     problems: tuple[str, ...] = ()  # what could not be read, each naming its line and cause

@@ -2,14 +2,14 @@
 
 import os
 import re
-from pathlib import Path
 from urllib.parse import unquote
 
 from citewell.core.access import Principal
 from citewell.core.evidence import ChunkView, DocumentView, Hit
+from citewell.core.names import uri_of
 from citewell.lineage.cards import table_card, term_hit
 from citewell.lineage.citing import commit_uri, diff_lines, hit, hit_at, table_id
-from citewell.lineage.paths import file_name, is_workbook
+from citewell.lineage.paths import file_name, is_catalog_entry, is_workbook
 from citewell.lineage.service import LineageService
 from citewell.lineage.vba.finding import modules_in
 
@@ -58,11 +58,12 @@ def _files(service: LineageService, principal: Principal, reference: str) -> lis
     return [
         hit(
             path,
-            Path(path).as_uri(),
+            uri_of(path),
             file_name(path),
             file_name(path),
             _readable(path, service.memo.text(version) or ""),
         )
         for path, version in service.holdings(principal).files.items()
-        if path == whole or path.endswith(ending) or Path(path).as_uri() == reference.partition("#")[0]
+        if path in (whole, reference) or path.endswith(ending) or uri_of(path) == reference.partition("#")[0]
+        if not is_catalog_entry(path)  # it names parents that this reader may not see
     ]

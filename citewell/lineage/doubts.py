@@ -33,7 +33,8 @@ def with_suspects(unresolved: Sequence[Unresolved], tables: Mapping[str, Table],
     named_in, told = finder_of(tables), set()
     for item in unresolved:
         # A script's problem is listed for each table that it builds, but its suspects only once.
-        if item.hides in ("tables", "sources") and tables[item.table].files and (item.path, item.hides) not in told:
+        is_open = item.hides in ("tables", "sources") and not item.suspects
+        if is_open and tables[item.table].files and (item.path, item.hides) not in told:
             told.add((item.path, item.hides))
             named = named_in(tree.text(item.path), _ANY_NAME if item.hides == "tables" else _READ_NAME)
             item = replace(item, suspects=tuple(sorted(named - {item.table, *tables[item.table].parents})))

@@ -9,18 +9,20 @@ from functools import cached_property
 from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
+from citewell.core.names import is_remote
 from citewell.core.periods import spelled
 from citewell.core.report import Aspect, Impact, Measure, Point, Report
-from citewell.lineage.cards import downstream_sentence, incomplete, unresolved_around
+from citewell.lineage.cards import downstream_sentence, incomplete, listed_owner, unresolved_around
 from citewell.lineage.citing import hit_at, listed, table_id, term_id
 from citewell.lineage.git_log import is_behind
+from citewell.lineage.history_gaps import lacks_earlier, lacks_history, lacks_later
 from citewell.lineage.investigation import Findings, Question
 from citewell.lineage.macro_evidence import macro_findings
 from citewell.lineage.model import Lineage, Run
 from citewell.lineage.paths import file_name, is_under, macro_kind
 from citewell.lineage.ranking import Reach, Suspect
 from citewell.lineage.retelling import Retelling, day_and_time
-from citewell.lineage.timeline import DEEPEN, Timeline
+from citewell.lineage.timeline import Timeline
 from citewell.lineage.walk import hops_from
 
 _OTHERS_TOLD = 3
@@ -110,6 +112,7 @@ class Explanation:
             yield from (("job", found, job), ("impact", found, gone))
             return
         yield ("job", _run_hit(cause.run, job), job) if cause.run else self._about(cause.key, "job", "Job", job)
+        yield from listed_owner(self.today.tables[cause.key])
         yield self._about(cause.key, "impact", "Lineage", downstream_sentence(self.today, cause.key))
         yield from macro_findings(self.today, "impact", [cause.key, *hops_from(self.today, [cause.key], "downstream")])
 
@@ -155,8 +158,11 @@ class Explanation:
         if self._macro_files:
             return f"No change to {asked} was found {window}, but the history of the macros behind it is not read."
         if not any(map(self.timeline.has_history, self._files)):
+            if any(map(is_remote, self._files)):
+                return f"Whether the code behind {asked} changed is unknown, as no history of it was read."
             return f"Whether the code behind {asked} changed is unknown, as none of it has a history in git."
-        if self._cut or findings.unexamined:
+        unfinished = (r for r in self.timeline.holding(self._files) if r.checkout.is_unfinished)
+        if self._cut or findings.unexamined or any(is_behind(r, findings.end) for r in unfinished):
             return f"No change to {asked} was found, but not every commit {window} could be examined."
         if not findings.upstream:
             return f"{asked} was not on the main branch {window}, so no code change of those days explains it."
@@ -194,17 +200,17 @@ class Explanation:
         )
 
     def _problems(self, downstream: Sequence[str]) -> Iterator[str]:
-        yield from (f"{top} is a shallow clone, which lacks the commits of those days. {DEEPEN}" for top in self._cut)
+        yield from map(lacks_earlier, self._cut)
         if macros := listed(map(file_name, self._macro_files), 5):
             yield f"The history of macros is not read, so changes to these files are unknown: {macros}."
         files = [path for path in self._files if path not in self._macro_files]
         if files and not any(map(self.timeline.has_history, files)):
-            yield f"No git history was ingested for {self._asked}. Ingest a checkout of its repository."
+            yield lacks_history(self._asked, files)
         elif untracked := [file_name(path) for path in files if path in self.timeline.without_history]:
             yield f"These files upstream have no git history, so their changes are unknown: {listed(untracked, 5)}."
         for repository in self.timeline.holding(self._files):
             if is_behind(repository, self.findings.end):
-                yield f"{repository.checkout.top} has commits of those days that were not ingested. Ingest it again."
+                yield lacks_later(repository.checkout.top)
         if others := self.question.subject.others:
             yield f"Only {self._asked} was examined. Ask separately about {listed(others)}."
         if unexamined := self.findings.unexamined:

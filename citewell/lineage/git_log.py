@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from citewell.core.history import Checkout, Commit, FileChange, Repository
-from citewell.core.names import TICKET_KEY
+from citewell.core.names import TICKET_KEY, is_remote
 from citewell.lineage.git import Git, GitError
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
@@ -25,7 +25,7 @@ _LONGEST_MESSAGE = 2000
 
 
 @dataclass(frozen=True)
-class _Entry:
+class LogEntry:
     parents: Sequence[str]
     time: datetime
     author: str
@@ -59,6 +59,8 @@ def continues(git: Git, old: Checkout, new: Checkout) -> bool:
 def is_behind(repository: Repository, until: datetime) -> bool:
     """Whether the checkout, if it is still here, has commits up to that time that were not read."""
     checkout, git = repository.checkout, Git(repository.checkout.top)
+    if is_remote(checkout.top):
+        return checkout.is_unfinished and repository.commits[-1].time <= until
     try:
         found = _main_branch(git) if repository.commits[-1].time <= until and os.path.exists(checkout.top) else None
         span = (
@@ -82,7 +84,7 @@ def read_commits(git: Git, checkout: Checkout, after: str | None) -> list[Commit
         entry = entries.pop(name)
         merged = _take_merged(entries, entry.parents[1:])
         if touched.get(name):
-            commits.append(_commit(name, entry, merged, touched[name]))
+            commits.append(landed(name, entry, merged, touched[name]))
     return commits
 
 
@@ -102,7 +104,7 @@ def _main_branch(git: Git) -> tuple[str, str] | None:
     return (current or "HEAD", head) if head else None
 
 
-def _entries(git: Git, span: Sequence[str]) -> dict[str, _Entry]:
+def _entries(git: Git, span: Sequence[str]) -> dict[str, LogEntry]:
     fields = git.run("log", "--no-notes", _FORMAT, *span, "--").decode(errors="replace").split("\0")[1:]
     entries = {}
     for names, time, author, message in zip(*(fields[start::4] for start in range(4)), strict=True):
@@ -111,7 +113,7 @@ def _entries(git: Git, span: Sequence[str]) -> dict[str, _Entry]:
             when = datetime.fromisoformat(time)
         except ValueError:  # git stores any offset it is given
             when = datetime.fromisoformat(f"{time[:19] or '1970-01-01T00:00:00'}+00:00")
-        entries[name] = _Entry(parents, when, author, message.strip())
+        entries[name] = LogEntry(parents, when, author, message.strip())
     return entries
 
 
@@ -133,7 +135,7 @@ def _touched(git: Git, span: Sequence[str], patterns: Sequence[str]) -> Iterator
     yield name, files
 
 
-def _take_merged(entries: dict[str, _Entry], tips: Sequence[str]) -> list[_Entry]:
+def _take_merged(entries: dict[str, LogEntry], tips: Sequence[str]) -> list[LogEntry]:
     """What a merge brought. Older commits have been taken already, so what is left of its branch is its own."""
     merged, pending = [], list(tips)
     while pending:
@@ -143,20 +145,24 @@ def _take_merged(entries: dict[str, _Entry], tips: Sequence[str]) -> list[_Entry
     return [entry for entry in reversed(merged) if len(entry.parents) < 2]
 
 
-def _commit(name: str, entry: _Entry, merged: Sequence[_Entry], files: Sequence[FileChange]) -> Commit:
+def tickets_in(text: str) -> list[str]:
+    return [key for key in TICKET_KEY.findall(text) if key.isupper() and not _NOT_TICKETS.match(key)]
+
+
+def landed(name: str, entry: LogEntry, merged: Sequence[LogEntry], files: Sequence[FileChange]) -> Commit:
+    """`merged` is what a merge brought, oldest first."""
     subjects = [other.message.partition("\n")[0] for other in merged]
     message = "\n".join([entry.message, *(f"* {subject}" for subject in subjects if subject not in entry.message)])
     branch = _BRANCH.match(entry.message)
     said = "\n".join(
         [entry.message, branch[1].upper().replace("_", " ") if branch else "", *(o.message for o in merged)]
     )
-    keys = [key for key in TICKET_KEY.findall(said) if key.isupper() and not _NOT_TICKETS.match(key)]
     return Commit(
         hash=name,
         time=entry.time,
         author=", ".join(list(dict.fromkeys(other.author for other in merged))[:3]) or entry.author,
         message=message[:_LONGEST_MESSAGE],
-        tickets=tuple(dict.fromkeys(keys)),
+        tickets=tuple(dict.fromkeys(tickets_in(said))),
         pull_requests=tuple(dict.fromkeys(_PULL_REQUEST.findall(entry.message))),
         files=tuple(files),
     )

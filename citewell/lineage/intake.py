@@ -1,35 +1,36 @@
 """Stores the files that bear on lineage during an ingest run, and the history of the checkouts they lie in."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import CitewellError
 from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
-from citewell.lineage.declared.reading import kind_of
+from citewell.core.names import is_remote
+from citewell.lineage.file_versions import (
+    LARGEST_FILE,
+    LARGEST_IN_HISTORY,
+    IsPrivate,
+    blob_id,
+    may_bear,
+    text_of,
+    version_of,
+)
 from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
 from citewell.lineage.git_log import continues, inspect, read_commits
+from citewell.lineage.history_gaps import DEEPEN
 from citewell.lineage.memo import code_version
-from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_under, is_workbook, macro_kind
+from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS, file_name, is_under, is_workbook, macro_kind
 from citewell.lineage.renames import with_renames
-from citewell.lineage.timeline import DEEPEN
 from citewell.lineage.vba.finding import read_macros
-
-_LARGEST_IN_HISTORY = 2 * 1024 * 1024
-_LARGEST_FILE = 20 * 1024 * 1024
-_LARGEST_ARTIFACT = 500 * 1024 * 1024
-_ARTIFACT = re.compile(r"manifest|catalog|lineage|events", re.IGNORECASE)
-_PYTHON_MODEL = re.compile(r"^def model\(\s*dbt\b", re.MULTILINE)
 
 
 class Intake:
     """One run. `is_private` tells, from a path and its text, what must never be stored."""
 
-    def __init__(self, store: LineageStore, writer: LineageWriter, is_private: Callable[[str, str], bool]) -> None:
+    def __init__(self, store: LineageStore, writer: LineageWriter, is_private: IsPrivate) -> None:
         self._store = store
         self._writer = writer
         self._is_private = is_private
@@ -45,13 +46,12 @@ class Intake:
         name = str(path)
         if macro_kind(name):
             return self._offer_macros(name, fingerprint, read)
-        ending = name.lower().removesuffix(".gz")
-        if not ending.endswith((*SQL_ENDINGS, *DECLARING, ".py")):
+        if not may_bear(name):
             return False
         in_project = any(os.path.exists(folder / PROJECT_FILE) for folder in path.parents)
         fingerprint = f"{fingerprint}:{in_project:d}"
         if self._held.get(name, ("", ""))[0] != fingerprint:
-            version, text = self._read(path, in_project, read)
+            version, text = version_of(name, in_project, read, self._is_private)
             self._writer.put_file(name, fingerprint, version, text)
             self._held[name] = (fingerprint, version)
         self._offered.add(name)
@@ -62,13 +62,13 @@ class Intake:
         self._offered.add(path)
         if self._held.get(path, ("", ""))[0] != fingerprint:
             try:
-                data = read(_LARGEST_FILE)
+                data = read(LARGEST_FILE)
             except CitewellError:  # what is held stays; reading the file as a document reports why
                 return bool(self._held.get(path, ("", ""))[1])
-            text = data.decode() if is_workbook(path) else _text(data) or ""
-            version = _blob_id(data) if read_macros(path, text).statements else ""
+            text = data.decode() if is_workbook(path) else text_of(data) or ""
+            version = blob_id(data) if read_macros(path, text).statements else ""
             if version and self._is_private(path, text):
-                version, text = _blob_id(b"not kept: %s" % os.fsencode(path)), ""
+                version, text = blob_id(b"not kept: %s" % os.fsencode(path)), ""
             self._writer.put_file(path, fingerprint, version, text if version and text else None)
             self._held[path] = (fingerprint, version)
         return bool(self._held[path][1])
@@ -89,7 +89,9 @@ class Intake:
 
     def read_history(self, named: Collection[Path], roots: Collection[str]) -> Iterator[str]:
         """Reads new commits of the checkouts that the named paths touch, and yields notes for the user."""
-        tops = tops_of(path for path, (_, version) in self._held.items() if version and not macro_kind(path))
+        tops = tops_of(
+            path for path, (_, version) in self._held.items() if version and not (macro_kind(path) or is_remote(path))
+        )
         known = self._writer.checkouts()
         for top in sorted({*tops, *known}):
             if not any(is_under(top, str(path)) or is_under(str(path), top) for path in named):
@@ -113,8 +115,8 @@ class Intake:
         commits = read_commits(git, checkout, after)
         paths = {v: c.path for commit in commits for c in commit.files for v in (c.before, c.after) if v}
         if lacking := self._writer.lacking(paths):
-            for blobs in git.blobs(lacking, _LARGEST_IN_HISTORY):
-                texts = {version: _text(data) for version, data in blobs.items()}
+            for blobs in git.blobs(lacking, LARGEST_IN_HISTORY):
+                texts = {version: text_of(data) for version, data in blobs.items()}
                 self._writer.put_texts(
                     {v: text for v, text in texts.items() if text is not None and not self._is_private(paths[v], text)}
                 )
@@ -126,30 +128,6 @@ class Intake:
     def _tidied(self, commit: Commit) -> Commit:
         files = [change for change in commit.files if not self._is_private(change.path, "")]
         return replace(commit, files=with_renames(files, self._store.text))
-
-    def _read(self, path: Path, in_project: bool, read: Callable[[int], bytes]) -> tuple[str, str | None]:
-        """Its version, if it bears on lineage, and its text. SQL that cannot be kept still counts, as unresolved."""
-        name = path.name.lower()
-        is_artifact = bool(_ARTIFACT.search(name)) and ".json" in name
-        if name.endswith(".py") and not in_project:
-            return "", None
-        try:
-            text = decode(data := read(_LARGEST_ARTIFACT if is_artifact else _LARGEST_FILE))
-        except CitewellError:
-            if name.startswith(("manifest.json", "catalog.json")):
-                raise
-            text = None
-        if text is None or self._is_private(str(path), text):
-            is_code = name.endswith(SQL_ENDINGS) or (in_project and name.endswith(".csv"))
-            return _blob_id(b"not kept: %s" % bytes(path)) * is_code, None
-        return (_blob_id(data), text) if text.strip() and self._bears(str(path), text, in_project) else ("", None)
-
-    def _bears(self, path: str, text: str, in_project: bool) -> bool:
-        name = path.lower()
-        if name.endswith(".py"):
-            return bool(_PYTHON_MODEL.search(text))
-        is_seed = in_project and name.endswith(".csv")
-        return name.endswith((*SQL_ENDINGS, os.sep + PROJECT_FILE)) or is_seed or kind_of(path, text) is not None
 
 
 def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[str]:
@@ -180,15 +158,3 @@ def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[
     ]
     wide = {beneath(folder, ending) for folder, endings in covered for ending in endings}
     return sorted({*wide, *(f":(literal){relative(path)}" for path in others)}) or [":(literal).git"]
-
-
-def _blob_id(data: bytes) -> str:
-    """As git names it, so that a file and its last commit share one stored text."""
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def _text(data: bytes) -> str | None:
-    try:
-        return decode(data)
-    except NotTextError:
-        return None

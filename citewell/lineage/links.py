@@ -42,7 +42,7 @@ def links_of(lineage: Lineage, timeline: Timeline) -> Iterator[Link]:
         changed = [Link("CHANGED", node, table, c.path) for c in commit.files for table in built_from.get(c.path, ())]
         yield from changed
         if changed:
-            yield from (Link("REFERENCES", node, f"Ticket:{key}", changed[0].path) for key in commit.tickets)
+            yield from (Link("REFERENCES", node, f"Ticket:{key}", changed[0].path) for key in commit.records)
 
 
 def _column(column: Column) -> str:

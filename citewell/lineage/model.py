@@ -49,6 +49,16 @@ class Place:
     macro: str = ""  # the VBA procedure; in a workbook, the lines are its module's
 
 
+@dataclass(frozen=True)
+class Listing:
+    """A table's entry in a data catalog."""
+
+    catalog: str
+    name: str
+    owner: str
+    place: Place
+
+
 @dataclass
 class Table:
     key: str
@@ -68,6 +78,7 @@ class Table:
     passes: list[str] = field(default_factory=list)  # tables of unknown columns, which come through a `*`
     passes_surely: bool = True
     dropped: list[str] = field(default_factory=list)
+    listing: Listing | None = None
 
     def origins(self, column: str) -> Sequence[Column]:
         if column in self.values or column in self.dropped or not self.passes_surely:

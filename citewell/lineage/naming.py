@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
+from citewell.lineage.catalog import Catalog
 from citewell.lineage.declarations import Ref
 from citewell.lineage.model import bare_name, last_part, may_be_same
 from citewell.lineage.paths import PROJECT_FILE
@@ -27,6 +28,7 @@ class Naming:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.refs = Refs(tree)
+        self.catalog = Catalog(self)
         self.spellings: dict[str, set[str]] = defaultdict(set)  # the fuller names that were taken to mean a table
         self.doubts: dict[str, list[str]] = {}  # a table, and others that it may be the same as
         self.of_relation = cache(self._of_relation)
@@ -102,15 +104,24 @@ class Naming:
             self.doubts[name] = fits
         return name
 
-    def _of_relation(self, name: str) -> str:
+    def matches(self, name: str) -> tuple[list[str], list[str]]:
+        """The tables of the files that a name fits, and those that it only may be."""
         declared, near_misses = self._declared_as(name)
         written, unsure = self._written_as(name)
-        if len(found := declared or written) == 1:
+        return declared or written, near_misses or unsure
+
+    def _of_relation(self, name: str) -> str:
+        found, near = self.matches(name)
+        if len(found) == 1:
             if name.count(".") > self.relation_of(found[0]).count("."):
                 self.spellings[found[0]].add(name)
             return found[0]
-        is_written = any(spelling == name for spelling, _ in self._writers(last_part(name)))
-        if not is_written and (doubted := found or near_misses or unsure):
+        if any(spelling == name for spelling, _ in self._writers(last_part(name))):
+            return name
+        listed = [] if found else self.catalog.keys_fitting(name)
+        if len(listed) == 1:
+            return listed[0]
+        if doubted := found or near or listed:
             self.doubts[name] = doubted
         return name
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import TypeVar
 
+from citewell.core.names import CATALOG_ENTRY, is_remote
+
 Found = TypeVar("Found")
 
 PROJECT_FILE = "dbt_project.yml"
@@ -18,6 +20,10 @@ def is_workbook(path: str) -> bool:
     return path.lower().endswith(_WORKBOOK_ENDINGS)
 
 
+def is_catalog_entry(path: str) -> bool:
+    return is_remote(path) and path.endswith(CATALOG_ENTRY)
+
+
 def macro_kind(path: str) -> str:
     """What people call a file that may hold VBA. Empty for any other."""
     return "workbook" if is_workbook(path) else "macro" if path.lower().endswith(_VBA_ENDINGS) else ""
@@ -25,6 +31,12 @@ def macro_kind(path: str) -> str:
 
 def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def within(folder: str, relative: str) -> str:
+    """Tidied, but for the `//` of a web address."""
+    path = os.path.normpath(os.path.join(folder, relative))
+    return path.replace(":/", "://", 1) if is_remote(folder) else path
 
 
 def nearest(by_folder: Mapping[str, Found], path: str) -> Found | None:
@@ -42,6 +54,8 @@ def file_name(path: str) -> str:
 
 def short_path(path: str) -> str:
     """With its folder, since a name such as query.sql says little."""
+    if is_catalog_entry(path):
+        return f"the catalog's entry for {PurePath(path).parent.name}"
     return "/".join(PurePath(path).parts[-2:])
 
 

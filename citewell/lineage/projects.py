@@ -5,12 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, Literal
 
 from citewell.core.errors import CitewellError, UsageError
 from citewell.lineage.declared.yaml_text import load_yaml
-from citewell.lineage.paths import file_name, is_under, stem_of
+from citewell.lineage.paths import file_name, is_under, stem_of, within
 from citewell.lineage.sql.dialects import checked_dialect
 
 Role = Literal["model", "seed", "snapshot", "macro", "other"]
@@ -58,7 +59,7 @@ class Project:
         for role, keys, usual in _FOLDERS:
             given = next((self.settings[key] for key in keys if self.settings.get(key)), usual)
             for name in given if isinstance(given, list | tuple) else [given]:
-                folder = os.path.normpath(os.path.join(self.folder, str(name)))
+                folder = within(self.folder, str(name))
                 if is_under(path, folder) and (role != "seed" or path.lower().endswith(".csv")):
                     found.append((role, folder))
         return max(found, key=lambda match: len(match[1]), default=None)
@@ -92,8 +93,10 @@ def told_apart(projects: Sequence[Project]) -> dict[str, Project]:
     """By folder. Projects of one name are labelled with as much of their folders as differs."""
     found = {}
     for project in projects:
-        folders = [other.folder for other in projects if other.name == project.name]
-        inner = PurePath(project.folder).relative_to(os.path.commonpath(folders)).parts
+        # By steps, as one may be on this machine and another at a web address.
+        steps = [PurePath(other.folder).parts for other in projects if other.name == project.name]
+        shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*steps, strict=False))))
+        inner = [step for step in PurePath(project.folder).parts[shared:] if step != os.sep]
         found[project.folder] = replace(project, label="/".join(inner).lower()) if inner else project
     return found
 

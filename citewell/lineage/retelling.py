@@ -9,6 +9,7 @@ from citewell.core.counts import counted
 from citewell.core.errors import one_line
 from citewell.core.evidence import Hit
 from citewell.core.history import Commit
+from citewell.core.names import THREAD_KEY
 from citewell.core.periods import spelled
 from citewell.core.report import Change
 from citewell.lineage.citing import commit_uri, diff_lines, fenced, hit, listed
@@ -72,10 +73,12 @@ class Retelling:
     def landing_sentence(self) -> str:
         commit, branch = self.commit, self.effect.landing.repository.checkout.branch
         text = f"It was written by {commit.author or 'an unnamed author'} and reached {branch} on {self.time}"
+        text += f' as "{self._subject}"' * bool(self._subject)
+        pulls = [name for name in commit.pull_requests if THREAD_KEY.fullmatch(name)]
         named = [name for name in (*commit.tickets, *commit.pull_requests) if name not in self._subject]
-        return (
-            text + f' as "{self._subject}"' * bool(self._subject) + f", naming {listed(named, 5)}" * bool(named) + "."
-        )
+        named = [name for name in named if name not in pulls]
+        text += f", through pull request {listed(pulls, 5)}" * bool(pulls)
+        return text + f", naming {listed(named, 5)}" * bool(named) + "."
 
     @property
     def edited_lines(self) -> str:

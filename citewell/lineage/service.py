@@ -16,11 +16,12 @@ from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
 from citewell.lineage.citing import listed
 from citewell.lineage.former import former_table
+from citewell.lineage.history_gaps import starts_later, starts_too_late
 from citewell.lineage.macro_evidence import only_today
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage, Place, Unresolved
 from citewell.lineage.paths import file_name, macro_kind
-from citewell.lineage.timeline import DEEPEN, Snapshot, Timeline
+from citewell.lineage.timeline import Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
 from citewell.lineage.walk import Direction
@@ -85,7 +86,7 @@ class LineageService:
         snapshot, when = timeline.at(moment), f"on {spelled(moment.date())}"
         then = _sound(self._of(snapshot))
         if not then.tables_named(table) and (cut := timeline.cut_after(moment)):
-            raise CitewellError(f"{cut[0].checkout.top} is a shallow clone that starts after that date. {DEEPEN}")
+            raise CitewellError(starts_too_late(cut[0].checkout.top))
         key, column = _one_table(then, _name_then(today, then, timeline, table), column, f" {when}")
         defined = then.lineage.tables[key]
         unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
@@ -237,12 +238,17 @@ def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> lis
             for p in t.files
             if p in timeline.without_history and not macro_kind(p)
         ),
+        *(
+            Unresolved(t.key, t.listing.place.path, "A catalog has no past, so it is shown as it is today.", "tables")
+            for t in lineage.tables.values()
+            if t.listing and t.listing.place in (t.place, *t.parents.values())
+        ),
         *dict.fromkeys(only_today(lineage, use) for use in lineage.macro_uses),
         *(
             Unresolved(
                 "",
                 r.checkout.top,
-                "It is a shallow clone that starts after that date.",
+                starts_later(r.checkout.top),
                 "tables",
                 tuple(lineage.tables),
             )

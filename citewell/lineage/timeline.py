@@ -10,8 +10,6 @@ from citewell.core.history import Commit, Holdings, Repository
 from citewell.lineage.memo import Memo
 from citewell.lineage.paths import SQL_ENDINGS, file_name, is_under
 
-DEEPEN = "Run `git fetch --unshallow` there, and ingest it again."
-
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -92,7 +90,7 @@ class Timeline:
 
     @cached_property
     def tickets(self) -> set[str]:
-        return {key for landing in self.landings() for key in landing.commit.tickets}
+        return {key for landing in self.landings() for key in landing.commit.records}
 
     @cached_property
     def without_history(self) -> dict[str, str]:

@@ -28,7 +28,7 @@ _USES_DBT = re.compile(r"\{\{[^}]*\b(?:ref|source)\s*\(")
 _NAMELESS = frozenset({"query", "view", "table", "main", "model", "script", "select", "definition", "index"})
 _NO_PROJECT = Project("", "")
 _IN_PYTHON = "It is a Python model: its ref() and source() calls were read, but not its columns."
-_NOT_KEPT = "Its text is unknown: it is too large, private, not text or missing from the clone."
+_NOT_KEPT = "Its text is unknown: it is too large, private, not text or missing from the repository."
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from citewell.core.errors import UnknownNameError
 from citewell.core.evidence import Hit
+from citewell.core.names import uri_of
 from citewell.core.report import Aspect, Point, Report
 from citewell.lineage.cards import (
     column_sentence,
@@ -13,13 +14,16 @@ from citewell.lineage.cards import (
     exposures_of,
     incomplete,
     kind_sentence,
+    listed_owner,
     owner_and_job,
     unresolved_around,
     upstream_sentence,
 )
+from citewell.lineage.catalog import untraced_columns
 from citewell.lineage.citing import hit_at, listed, table_id
 from citewell.lineage.macro_evidence import macro_findings
 from citewell.lineage.model import Lineage, Place, Unresolved
+from citewell.lineage.paths import is_catalog_entry
 from citewell.lineage.walk import ColumnEdge, Direction, all_edges_into, column_edges, hops_from
 
 
@@ -84,6 +88,7 @@ class Around:
         kinds = {"tables", *["sources"] * ("upstream" in self.directions)}
         hiding = [item for item in self._unresolved() if self.column or item.hides in kinds or item.suspects]
         told = [*((aspect, found, quote) for aspect, quote in sentences.items()), *self._by_macros()]
+        told += listed_owner(table)
         return Report(
             hits=tuple({each.id: each for each in (found, *(each for _, each, _ in told))}.values()),
             points=tuple(Point(aspect=aspect, evidence_id=each.id, quote=quote) for aspect, each, quote in told),
@@ -111,9 +116,13 @@ class Around:
     def _unresolved(self) -> list[Unresolved]:
         """A table whose columns are unsettled counts even where no column edge leads to it."""
         reach = {d: [self.key, *hops_from(self.lineage, [self.key], d, self.depth)] for d in self.directions}
-        return unresolved_around(
-            self.lineage, (k for keys in reach.values() for k in keys), reach.get("downstream", ())
-        )
+        keys = dict.fromkeys(key for keys in reach.values() for key in keys)
+        found = unresolved_around(self.lineage, keys, reach.get("downstream", ()))
+        return [*found, *untraced_columns(self.lineage.tables[key] for key in keys if self.column)]
+
+
+def _shown(path: str) -> str:
+    return uri_of(path) if is_catalog_entry(path) else path
 
 
 def _table(lineage: Lineage, key: str) -> dict[str, Any]:
@@ -139,7 +148,9 @@ def _shaped(
             {"from": {"table": name(a[0]), "column": a[1]}, "to": {"table": name(b[0]), "column": b[1]}, "kind": kind}
             for a, b, kind in dict.fromkeys(columns)
         ],
-        "unresolved": [{"table": name(item.table), "path": item.path, "reason": item.reason} for item in unresolved],
+        "unresolved": [
+            {"table": name(item.table), "path": _shown(item.path), "reason": item.reason} for item in unresolved
+        ],
         "exposures": [
             {"name": e.name, "label": e.label, "kind": e.kind, "owner": e.owner} for e in exposures_of(lineage, exposed)
         ],

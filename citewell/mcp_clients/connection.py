@@ -17,6 +17,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from citewell.core.errors import AccessDeniedError, CitewellError, one_line
+from citewell.core.words import fits_a_header
 from citewell.settings import SourceSettings
 
 Result = TypeVar("Result")
@@ -105,6 +106,6 @@ def _variable(name: str) -> str:
 
 def _token(name: str) -> str:
     token = _variable(name).strip()
-    if not (token and token.isascii() and token.isprintable()):  # the HTTP library's error would show it
+    if not (token and fits_a_header(token)):
         raise CitewellError(f"{name} does not hold a token")
     return token

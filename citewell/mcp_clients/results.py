@@ -7,7 +7,7 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent
 
 from citewell.core.document import sha256
-from citewell.core.errors import CitewellError, one_line
+from citewell.core.errors import DENIED, AccessDeniedError, CitewellError, one_line
 from citewell.core.evidence import Evidence, evidence_id
 from citewell.core.report import Report
 from citewell.core.words import well_formed
@@ -21,9 +21,10 @@ _MOST_CHARACTERS = 20_000
 Found = tuple[list[Evidence], list[str]]  # evidence, and notes on what was left out
 
 
-def error_text(result: CallToolResult) -> str:
+def error_of(result: CallToolResult) -> CitewellError:
     text = " ".join(_texts(result)) or "the tool reported an error"
-    return one_line(re.sub(r"^Error executing tool \w+: ", "", text))
+    text = one_line(re.sub(r"^Error executing tool \w+: ", "", text))
+    return AccessDeniedError(text.removeprefix(DENIED)) if text.startswith(DENIED) else CitewellError(text)
 
 
 def native_evidence(report: Report) -> Found:

@@ -1,10 +1,6 @@
 """What OpenAI-compatible chat and embedding endpoints share: address, key and errors."""
 
 import os
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,6 +8,8 @@ import openai
 from pydantic import SecretStr
 
 from citewell.core.errors import ModelError, RejectedInputError, RetryLaterError, UsageError, one_line
+from citewell.core.retry_after import retry_after
+from citewell.core.words import fits_a_header
 from citewell.settings import Endpoint
 
 _OPENAI = "https://api.openai.com/v1"
@@ -40,7 +38,7 @@ class Connection:
         self._key = os.environ.get(self._variable, "").strip()
         if not self._key and (settings.api_key_env or self.is_openai_or_azure):
             raise UsageError(f"{model} at {self._shown} needs a key. Set {self._variable}, or give another base URL.")
-        if not (self._key.isascii() and self._key.isprintable()):
+        if not fits_a_header(self._key):
             raise UsageError(f"{self._variable} holds characters that no key has. Set it to the key alone.")
 
     @property
@@ -74,15 +72,5 @@ class Connection:
         }.get(error.status_code, "Check the server and the model's settings.")
         message = f"{where} refused the request ({error.status_code}: {said}). {advice}"
         if (error.status_code in (408, 409, 429) and error.code != "insufficient_quota") or error.status_code >= 500:
-            return RetryLaterError(message, error.status_code == 429, _retry_after(error.response.headers))
+            return RetryLaterError(message, error.status_code == 429, retry_after(error.response.headers))
         return (RejectedInputError if error.status_code in (400, 413, 422) else ModelError)(message)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from citewell.core.access import Principal
 from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
@@ -36,7 +36,9 @@ class DomainSearch:
         reranker: Reranker,
         chat: ChatModel | None,
         settings: RetrievalSettings,
+        doubts: Callable[[Principal, Filters], Sequence[str]],
     ) -> None:
+        """`doubts` gives the reasons why the index may lack something."""
         self._index = index
         self._graph = graph
         self._aid = aid
@@ -44,6 +46,7 @@ class DomainSearch:
         self._reranker = reranker
         self._chat = chat
         self._settings = settings
+        self._doubts = doubts
         self._cache: OrderedDict[tuple[Principal, int, str, str, int, Filters], SearchResult] = OrderedDict()
 
     async def search(
@@ -61,6 +64,9 @@ class DomainSearch:
         question = checked_question(question) if question and question.strip() else ""
         with span("search"):
             result = await self._cached(principal, checked_question(query), question, limit, filters)
+        if doubts := await asyncio.to_thread(self._doubts, principal, filters):
+            told = {"notes": (*result.notes, *doubts), "problems": (*result.problems, *doubts)}
+            result = result.model_copy(update=told)
         if not min_score:
             return result
         hits = tuple(hit for hit in result.hits if hit.score >= min_score)

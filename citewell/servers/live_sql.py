@@ -7,16 +7,17 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from citewell.core.errors import CitewellError
-from citewell.core.evidence import SearchResult
+from citewell.core.evidence import Hit, SearchResult
 from citewell.servers.base import READ_ONLY, explained_to_caller, new_server
 from citewell.warehouse.citing import SOURCE, query_hit
 from citewell.warehouse.daily_query import Metric
 from citewell.warehouse.database import DIALECT_NAMES, Database
 from citewell.warehouse.describing import SchemaResult, describe
 from citewell.warehouse.measuring import MetricResult, measure_around
+from citewell.warehouse.values import Rows
 from citewell.warehouse.warehouse import Warehouse
 
-_MAX_RESULT_CHARACTERS = 200_000  # a result travels twice, and clients cap a message at about 1 MB
+MAX_RESULT_CHARACTERS = 200_000  # a result travels twice, and clients cap a message at about 1 MB
 
 AnyDatabase = Annotated[str, Field(description="Look only in the database of this name.")]
 
@@ -83,13 +84,13 @@ def live_sql_server(warehouse: Warehouse) -> MCPServer:
 
 
 def _run(database: Database, sql: str) -> QueryResult:
-    result = database.query(sql, _MAX_RESULT_CHARACTERS)
+    result = database.query(sql, MAX_RESULT_CHARACTERS)
+    return query_result(query_hit(database, sql, result), result)
+
+
+def query_result(hit: Hit, result: Rows) -> QueryResult:
     return QueryResult(
-        hits=(query_hit(database, sql, result),),
-        notes=result.cuts,
-        columns=result.columns,
-        rows=result.rows,
-        truncated=result.truncated,
+        hits=(hit,), notes=result.cuts, columns=result.columns, rows=result.rows, truncated=result.truncated
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from citewell.core.access import Principal
 from citewell.core.errors import NoDocumentError
@@ -49,6 +49,11 @@ class SqliteApprovals:
                 or (chunk["state"] == "withdrawn" and (is_named or chunk["document"] not in mixed))
             ]
             return _set_state(connection, principal.tenant, chunks, "approved")
+
+    def withdrawn_among(self, tenant: str, digests: Collection[str]) -> set[str]:
+        with self._database.read() as connection:
+            query = "SELECT hash FROM withdrawals WHERE tenant = ? AND hash IN (SELECT value FROM json_each(?))"
+            return {row["hash"] for row in connection.execute(query, (tenant, json.dumps(list(digests))))}
 
     def withdraw(self, principal: Principal, references: Sequence[str]) -> int:
         with self._database.write() as connection:

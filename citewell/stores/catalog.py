@@ -40,11 +40,11 @@ class SqliteCatalog:
             first, *others = views = [_view(connection, row) for row in rows]
         if not others:
             return first
-        path = Path(rows[0]["origin"])
+        origin, is_synced = rows[0]["origin"], rows[0]["item"] is not None
         return DocumentView(
-            id=str(path),
-            title=first.title if first.id == str(path) else path.name,
-            uri=path.as_uri(),
+            id=origin,
+            title=first.title if first.id == origin or is_synced else Path(origin).name,
+            uri=first.uri if is_synced else Path(origin).as_uri(),
             text="\n\n".join(f"# {view.title}\n\n{view.text}" for view in views),
             chunks=tuple(chunk for view in views for chunk in view.chunks),
         )

@@ -5,16 +5,21 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from citewell.core.access import Principal, Readers
-from citewell.core.errors import StoreError
+from citewell.core.errors import StoreError, one_line
 from citewell.stores.schema import MIGRATIONS
 
+DATABASE_NAME = "citewell.db"
+
 _WAIT_SECONDS = 60
+_RESTORE = "Restore it from a backup, or move it away and ingest again."
+_MAKE_ROOM = "Check that its folder is writable and has free space, or choose another with --home."
 
 
 class Database:
@@ -45,6 +50,16 @@ class Database:
         """Makes what is committed survive a power cut too. Commits alone survive a killed process."""
         with self._explained(), self._writer_lock, self._connection() as connection:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def verify(self) -> None:
+        """Reads every page, and takes the lock for writing."""
+        with self.read() as connection:
+            # Not quick_check, which in SQLite 3.40 sees NULLs in a sound WITHOUT ROWID table.
+            verdict = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise StoreError(f"The index at {self.path} is damaged ({one_line(verdict, 120)}). {_RESTORE}")
+        with self.write():
+            pass
 
     def close(self) -> None:
         while self._idle:
@@ -114,11 +129,7 @@ class Database:
             raise StoreError(f"Another process is holding {self.path}. Try again when it ends.") from error
         except (sqlite3.DatabaseError, OSError) as error:
             damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-            advice = (
-                "Restore it from a backup, or move it away and ingest again."
-                if damaged
-                else "Check that its folder is writable and has free space, or choose another with --home."
-            )
+            advice = _RESTORE if damaged else _MAKE_ROOM
             raise StoreError(f"Cannot use the index at {self.path}: {error}. {advice}") from error
 
 
@@ -137,14 +148,19 @@ def next_revision(connection: sqlite3.Connection) -> int:
     return advance(connection, "revision")
 
 
+@lru_cache(maxsize=100_000)
 def readers_from(stored: str) -> Readers:
     return tuple(map(tuple, json.loads(stored)))
 
 
 def readable_acls(connection: sqlite3.Connection, principal: Principal) -> list[int]:
     """The one place where readers are applied. Queries then filter on these ids, before any limit."""
+    if principal.is_owner:
+        return [row["id"] for row in connection.execute("SELECT id FROM acls WHERE tenant = ?", (principal.tenant,))]
+    query = "SELECT grantee FROM memberships WHERE name IN (SELECT value FROM json_each(?))"
+    granted = {row[0] for row in connection.execute(query, (json.dumps(list(principal.names_in_sources)),))}
     rows = connection.execute("SELECT id, tenant, readers FROM acls")
-    return [row["id"] for row in rows if principal.may_read(row["tenant"], readers_from(row["readers"]))]
+    return [row["id"] for row in rows if principal.may_read(row["tenant"], readers_from(row["readers"]), granted)]
 
 
 # A condition on `documents d`, whose parameter comes from `readable`.

@@ -16,9 +16,16 @@ from pydantic import TypeAdapter
 from citewell.core.access import Principal
 from citewell.core.errors import StoreError
 from citewell.core.history import Checkout, Commit, FileChange, Holdings, Repository
+from citewell.core.names import is_remote
 from citewell.stores.database import HELD, Database, meta, readable_acls
 
 CHECKOUT = TypeAdapter(Checkout)
+
+_FILED = (
+    "r.acl, coalesce(k.requires_approval, 0) FROM {} r JOIN acls a ON a.id = r.acl "
+    "LEFT JOIN collections k ON k.tenant = a.tenant AND k.name = r.collection"
+)
+_SYNCED_AT = f"SELECT {_FILED.format('synced_items')} WHERE r.origin = ? ORDER BY r.id DESC"
 
 
 class SqliteLineage:
@@ -69,15 +76,12 @@ class SqliteLineage:
 
 
 def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
-    """A path has the readers of the nearest ingested path at or above it, as its documents do.
+    """A path has the readers of the nearest ingested path or synced item at or above it, as its documents do.
 
     Lineage reads files whole, so nobody may read one with a passage that is held back, nor one that would need
     approval and has no passages to approve.
     """
-    rows = connection.execute(
-        "SELECT r.path, r.acl, coalesce(k.requires_approval, 0) FROM roots r JOIN acls a ON a.id = r.acl "
-        "LEFT JOIN collections k ON k.tenant = a.tenant AND k.name = r.collection"
-    )
+    rows = connection.execute(f"SELECT r.path, {_FILED.format('roots')}")
     roots = {path: (acl, requires_approval) for path, acl, requires_approval in rows}
     query = f"SELECT d.origin FROM chunks c JOIN documents d ON d.id = c.document WHERE c.state IN {HELD}"
     held = {row["origin"] for row in connection.execute(query)}
@@ -85,6 +89,8 @@ def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
     @cache
     def root_of(path: str) -> tuple[int | None, bool]:
         parent = os.path.dirname(path)
+        if is_remote(path) and (synced := connection.execute(_SYNCED_AT, (path,)).fetchone()):
+            return synced[0], synced[1]
         return roots[path] if path in roots else root_of(parent) if parent != path else (None, False)
 
     @cache

@@ -23,12 +23,7 @@ class SqliteLineageWriter:
 
     def put_file(self, path: str, fingerprint: str, version: str, text: str | None) -> None:
         with self._database.write() as connection:
-            old = connection.execute("SELECT version FROM lineage_files WHERE path = ?", (path,)).fetchone()
-            connection.execute("INSERT OR REPLACE INTO lineage_files VALUES (?, ?, ?)", (path, fingerprint, version))
-            if text is not None:
-                _put_texts(connection, {version: text})
-            if version != (old[0] if old else ""):
-                note_lineage_change(connection)
+            put_file(connection, path, fingerprint, version, text)
 
     def remove_files(self, paths: Collection[str]) -> None:
         with self._database.write() as connection:
@@ -59,10 +54,13 @@ class SqliteLineageWriter:
         with self._database.write() as connection:
             _put_texts(connection, texts)
 
-    def put_commits(self, checkout: Checkout, commits: Sequence[Commit], replace: bool) -> None:
+    def put_commits(
+        self, checkout: Checkout, commits: Sequence[Commit], replace: bool, texts: Mapping[str, str] | None = None
+    ) -> None:
         """All or nothing, so that the recorded tip never runs ahead of the commits."""
         top = checkout.top
         with self._database.write() as connection:
+            _put_texts(connection, texts or {})
             if replace:
                 connection.execute("DELETE FROM checkouts WHERE top = ?", (top,))
             connection.execute(
@@ -111,6 +109,22 @@ class SqliteLineageWriter:
             advance(connection, "generation")
 
 
+def put_file(connection: sqlite3.Connection, path: str, fingerprint: str, version: str, text: str | None) -> None:
+    old = connection.execute("SELECT version FROM lineage_files WHERE path = ?", (path,)).fetchone()
+    connection.execute("INSERT OR REPLACE INTO lineage_files VALUES (?, ?, ?)", (path, fingerprint, version))
+    if text is not None:
+        _put_texts(connection, {version: text})
+    if version != (old[0] if old else ""):
+        note_lineage_change(connection)
+
+
+def drop_path(connection: sqlite3.Connection, path: str, with_history: bool) -> None:
+    """Of a synced file, or of the repository whose top it is."""
+    dropped = connection.execute("DELETE FROM lineage_files WHERE path = ?", (path,)).rowcount
+    if dropped or (with_history and connection.execute("DELETE FROM checkouts WHERE top = ?", (path,)).rowcount):
+        note_lineage_change(connection)
+
+
 def note_lineage_change(connection: sqlite3.Connection) -> None:
     advance(connection, "generation")
     advance(connection, "lineage_revision")
@@ -120,6 +134,13 @@ def note_lineage_change_of(connection: sqlite3.Connection, paths: Collection[str
     """For when these files' passages are approved or held back."""
     query = "SELECT 1 FROM lineage_files WHERE version != '' AND path IN (SELECT value FROM json_each(?))"
     if connection.execute(query, (json.dumps(list(paths)),)).fetchone():
+        note_lineage_change(connection)
+
+
+def note_lineage_change_at(connection: sqlite3.Connection, path: str) -> None:
+    """For when a synced file or repository gets other readers."""
+    query = "SELECT 1 FROM lineage_files WHERE path = :path UNION ALL SELECT 1 FROM checkouts WHERE top = :path"
+    if connection.execute(query, {"path": path}).fetchone():
         note_lineage_change(connection)
 
 

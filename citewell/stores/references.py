@@ -25,6 +25,9 @@ _READINGS = (
     "substr(d.origin, -length(:ending)) = :ending",
     "substr(d.native_id, -length(:ending)) = :ending",
     "casefold(d.title) = :title",
+    # A synced document's other addresses, and the key that a ticket had before it moved.
+    "d.item IS NOT NULL AND EXISTS (SELECT 1 FROM edges e "
+    "WHERE e.document = d.id AND e.kind = 'KNOWN_AS' AND e.name IN (:uri, :title))",
 )
 
 

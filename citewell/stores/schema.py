@@ -146,5 +146,39 @@ _CONVERSATIONS = (
     "ALTER TABLE roots ADD COLUMN synced REAL",
 )
 
+_CONNECTORS = (
+    # `state` is a SyncState, as JSON.
+    # The cursor may take megabytes, so it stands apart from the state, which every search reads.
+    "CREATE TABLE connectors (name TEXT PRIMARY KEY, state TEXT NOT NULL, cursor TEXT)",
+    # `origin` is that of its documents, and its path in lineage.
+    """CREATE TABLE synced_items (
+        id INTEGER PRIMARY KEY, connector TEXT NOT NULL REFERENCES connectors, native_id TEXT NOT NULL,
+        part TEXT NOT NULL, place TEXT NOT NULL, version TEXT NOT NULL, readers_at REAL NOT NULL,
+        origin TEXT NOT NULL, acl INTEGER NOT NULL REFERENCES acls, collection TEXT NOT NULL,
+        UNIQUE (connector, native_id))""",
+    "CREATE INDEX synced_items_by_origin ON synced_items (origin)",
+    "ALTER TABLE documents ADD COLUMN item INTEGER REFERENCES synced_items",
+    "CREATE INDEX documents_by_item ON documents (item) WHERE item IS NOT NULL",
+    """CREATE TABLE sync_problems (
+        connector TEXT NOT NULL REFERENCES connectors ON DELETE CASCADE, native_id TEXT NOT NULL,
+        label TEXT NOT NULL, kind TEXT NOT NULL, reason TEXT NOT NULL)""",
+    "CREATE INDEX sync_problems_by_item ON sync_problems (connector, native_id)",
+    # A source's account or group, by the key that readers hold, and the users and groups that it stands for.
+    """CREATE TABLE grantees (
+        key TEXT PRIMARY KEY, connector TEXT NOT NULL REFERENCES connectors ON DELETE CASCADE,
+        read_at REAL NOT NULL) WITHOUT ROWID""",
+    """CREATE TABLE memberships (
+        name TEXT NOT NULL, grantee TEXT NOT NULL REFERENCES grantees ON DELETE CASCADE,
+        PRIMARY KEY (name, grantee)) WITHOUT ROWID""",
+    "CREATE INDEX memberships_by_grantee ON memberships (grantee)",
+)
+
+_AUTHENTICATION = (
+    "CREATE TABLE tokens (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body TEXT NOT NULL)",
+    # Grants and sign-ins, which are encrypted, and counts of the changes that were sent to a tracker.
+    "CREATE TABLE vault (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires REAL)",
+    "CREATE INDEX vault_by_expiry ON vault (expires)",
+)
+
 # The schema version is the number of migrations applied.
-MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE, _CONVERSATIONS)
+MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE, _CONVERSATIONS, _CONNECTORS, _AUTHENTICATION)

@@ -37,7 +37,7 @@ class SqliteWriter:
     def register_root(self, path: str, scope: Scope, given: Collection[str]) -> set[int]:
         # One transaction for all of it: an interrupted run must not leave half a folder open.
         with self._database.write() as connection:
-            filing = _filing(connection, scope)
+            filing = filing_of(connection, scope)
             before = _guards_of_roots(connection)
             connection.execute(
                 f"INSERT OR REPLACE INTO roots (path, {', '.join(filing)}) VALUES (?{', ?' * len(filing)})",
@@ -111,43 +111,50 @@ class SqliteWriter:
     def put(self, document: Document, scope: Scope) -> Change:
         """Stores a document. A stored one keeps its scope, which only `register_root` changes."""
         with self._database.write() as connection:
-            old = connection.execute(
-                "SELECT * FROM documents WHERE origin = ? AND native_id = ? AND source = ?",
-                (document.origin, document.native_id, document.source),
-            ).fetchone()
-            if old and is_stored_as(connection, old, document):
-                if old["uri"] != document.uri:  # a record that moved to another line
-                    connection.execute("UPDATE documents SET uri = ? WHERE id = ?", (document.uri, old["id"]))
-                    advance(connection, "generation")
-                return "unchanged"
-            filing = old or _filing(connection, scope)
-            states = take_out(connection, old["id"]) if old else {}
-            # An edit of a withdrawn passage must not bring it back unseen.
-            waits = requires_approval(connection, scope.tenant, filing["collection"]) or any(
-                state in HELD for state in states.values()
-            )
-            is_held = insert(connection, document, filing, states, "pending" if waits else "open")
-            prune(connection, states)
-            if waits or is_held:
-                note_lineage_change_of(connection, [document.origin])
-            return "updated" if old else "added"
+            return put_document(connection, document, scope)
 
     def remove(self, documents: Iterable[int]) -> int:
         removed = 0
         for document in documents:
             with self._database.write() as connection:
                 if connection.execute("SELECT 1 FROM documents WHERE id = ?", (document,)).fetchone():
+                    # As with a file, what is removed by hand comes back when its source is next read whole.
+                    query = "UPDATE synced_items SET version = '' WHERE id = (SELECT item FROM documents WHERE id = ?)"
+                    connection.execute(query, (document,))
                     prune(connection, take_out(connection, document))
                     next_revision(connection)
                     removed += 1
         return removed
 
 
+def put_document(connection: sqlite3.Connection, document: Document, scope: Scope) -> Change:
+    old = connection.execute(
+        "SELECT * FROM documents WHERE origin = ? AND native_id = ? AND source = ?",
+        (document.origin, document.native_id, document.source),
+    ).fetchone()
+    if old and is_stored_as(connection, old, document):
+        if old["uri"] != document.uri:  # a record that moved to another line
+            connection.execute("UPDATE documents SET uri = ? WHERE id = ?", (document.uri, old["id"]))
+            advance(connection, "generation")
+        return "unchanged"
+    filing = old or filing_of(connection, scope)
+    states = take_out(connection, old["id"]) if old else {}
+    # An edit of a withdrawn passage must not bring it back unseen.
+    waits = requires_approval(connection, scope.tenant, filing["collection"]) or any(
+        state in HELD for state in states.values()
+    )
+    is_held = insert(connection, document, filing, states, "pending" if waits else "open")
+    prune(connection, states)
+    if waits or is_held:
+        note_lineage_change_of(connection, [document.origin])
+    return "updated" if old else "added"
+
+
 def _guards_of_roots(connection: sqlite3.Connection) -> set[tuple[Any, ...]]:
     return set(map(tuple, connection.execute("SELECT path, acl, collection FROM roots")))
 
 
-def _filing(connection: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
+def filing_of(connection: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
     key = (scope.tenant, json.dumps(scope.readers))
     connection.execute("INSERT OR IGNORE INTO acls (tenant, readers) VALUES (?, ?)", key)
     acl = connection.execute("SELECT id FROM acls WHERE tenant = ? AND readers = ?", key).fetchone()[0]

@@ -14,10 +14,12 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from citewell.core.errors import CitewellError
 from citewell.core.traces import Span, Trace
 from citewell.telemetry.spans import CONVENTIONAL, TRACER, span
+from citewell.telemetry.traceparent import trace_id_in
 
 _EXPORT_SECONDS = 5
 _SHORT_NAMES = {long: short for short, long in CONVENTIONAL.items()}
@@ -33,19 +35,38 @@ class Recorder:
 
     @contextmanager
     def question(self, trace_id: str, save: Callable[[Trace], None]) -> Iterator[None]:
+        def keep(spans: Sequence[ReadableSpan]) -> None:
+            self._last_saved = [self._saving.submit(_save, save, _as_kept(trace_id, spans))]
+
+        with self._recording(trace_id, context.Context(), keep), span("ask"):
+            yield
+
+    @contextmanager
+    def continued(self, name: str, traceparent: object) -> Iterator[None]:
+        """A server's share of a question that another process asks. Only a collector can join the two."""
+        if not (self._endpoint and (trace_id := trace_id_in(traceparent))):
+            yield
+            return
+        parent = TraceContextTextMapPropagator().extract({"traceparent": str(traceparent)})
+        with self._recording(trace_id, parent, lambda _: None), span(name, "SERVER"):
+            yield
+
+    @contextmanager
+    def _recording(
+        self, trace_id: str, parent: context.Context, keep: Callable[[Sequence[ReadableSpan]], None]
+    ) -> Iterator[None]:
         gathered = InMemorySpanExporter()
         provider = TracerProvider(ALWAYS_ON, self._resource, shutdown_on_exit=False, id_generator=_InTrace(trace_id))
         provider.add_span_processor(SimpleSpanProcessor(gathered))
-        outer, tracer = context.attach(context.Context()), TRACER.set(provider.get_tracer("citewell"))
+        outer, tracer = context.attach(parent), TRACER.set(provider.get_tracer("citewell"))
         try:
-            with span("ask"):
-                yield
+            yield
         finally:
             TRACER.reset(tracer)
             context.detach(outer)
             if spans := gathered.get_finished_spans():  # none if OTEL_SDK_DISABLED is set
                 with suppress(RuntimeError):  # closed, as the program is ending
-                    self._last_saved = [self._saving.submit(_save, save, _as_kept(trace_id, spans))]
+                    keep(spans)
                     if self._endpoint:
                         self._exporting.submit(_export, self._endpoint, spans)
 

@@ -26,7 +26,7 @@ CONVENTIONAL = {
 
 
 @contextmanager
-def span(name: str, kind: Literal["INTERNAL", "CLIENT"] = "INTERNAL") -> Iterator[None]:
+def span(name: str, kind: Literal["INTERNAL", "CLIENT", "SERVER"] = "INTERNAL") -> Iterator[None]:
     """Also a decorator, of functions that are not async."""
     if (tracer := TRACER.get()) is None:
         yield

@@ -15,19 +15,24 @@ def offer_filters(window: Window) -> None:
     options = {
         "collections": list(values.collections),
         "tags": list(values.tags),
-        "sources": window.workspace.source_names(window.principal),
+        "sources": window.source_names(),
     }
+    if window.site.is_elsewhere:
+        options = {"sources": options["sources"]}
     with st.expander("Filters", icon=":material/filter_list:"):
         for kind, names in options.items():
             st.multiselect(
                 kind.title(), names, key=f"filter-{kind}", placeholder="All", wrap=True, persist_state="session"
             )
-        st.caption("Collections and tags narrow the documents, not lineage, databases or other servers.")
+        if not window.site.is_elsewhere:
+            st.caption("Collections and tags narrow the documents, not lineage, databases or other servers.")
 
 
 def chosen_filters() -> Narrowing:
     """From the state, as a question may arrive together with a filter that the page has not drawn yet."""
-    return Narrowing.model_validate({kind: st.session_state[f"filter-{kind}"] for kind in Narrowing.model_fields})
+    return Narrowing.model_validate(
+        {kind: st.session_state.get(f"filter-{kind}", ()) for kind in Narrowing.model_fields}
+    )
 
 
 def choose_conversation(window: Window, conversations: list[Conversation]) -> None:

@@ -9,6 +9,7 @@ from citewell.core.answer import Answer
 from citewell.core.conversation import Exchange
 from citewell.core.errors import NoConversationError
 from citewell.core.evidence import Evidence
+from citewell.mcp_clients.gateway import SignInNeededError
 from citewell.ui import exports
 from citewell.ui.cases import offer_to_save
 from citewell.ui.change import draw_change
@@ -27,7 +28,7 @@ def draw_exchange(window: Window, exchange: Exchange, is_last: bool, ask_again: 
         _draw_answer(window, exchange, exchange.answer, ask_again if is_last else None)
     elif exchange.state == "working":
         _follow(window, key)
-        st.button("Stop", f"stop-{key}", icon=":material/stop_circle:", on_click=chat.stop, args=(key,))
+        st.button("Stop", f"stop-{key}", icon=":material/stop_circle:", on_click=lambda: window.chat.stop(key))
     elif action := show("unfinished", f"unfinished-{key}", exchange=exchange):
         verb, _, option = action.partition(":")
         if verb == "again":
@@ -43,7 +44,7 @@ def draw_exchange(window: Window, exchange: Exchange, is_last: bool, ask_again: 
 def _follow(window: Window, key: str) -> None:
     try:
         exchange = window.chat.exchange(key)
-    except NoConversationError:
+    except (NoConversationError, SignInNeededError):
         st.rerun()
     if exchange.state != "working":
         st.rerun()
@@ -75,7 +76,10 @@ def _draw_answer(window: Window, exchange: Exchange, answer: Answer, ask_again: 
         for label, (export, kind) in files.items():
             name, icon = f"answer-{key[:8]}.{label.lower()}", ":material/download:"
             st.download_button(label, export(answer), name, kind, name, on_click="ignore", type="tertiary", icon=icon)
-        if st.button("Save as an evaluation case", f"save-{key}", type="tertiary", icon=":material/bookmark_add:"):
+        # The cases are a file of whoever runs the chat.
+        if not window.site.account_page and st.button(
+            "Save as an evaluation case", f"save-{key}", type="tertiary", icon=":material/bookmark_add:"
+        ):
             offer_to_save(window, exchange, answer)
         if ask_again and (since or answer.status == "partial"):
             icon = ":material/refresh:"

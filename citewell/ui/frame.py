@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from citewell.core.errors import explained
-from citewell.ui.panels import say
+from citewell.ui.panels import say, show
 from citewell.ui.session import Site, Window
 from citewell.ui.views import chat, document, evaluations, lineage, sources
 
@@ -25,11 +25,11 @@ _STYLE = """<style>
 _HOMES = {False: "Your documents", True: "Sample company"}
 
 
-def draw_page(site: Site) -> None:
+def draw_page(current_site: Callable[[], Site]) -> None:
     st.set_page_config("Citewell", _ICON, initial_sidebar_state="auto")
     st.html(_STYLE)
     st.logo(_ICON, size="large")
-    window = Window(site)
+    window = Window(site := current_site())
 
     def page(draw: Callable[[Window], None], title: str, icon: str, is_listed: bool = True) -> st.Page:
         return st.Page(
@@ -44,15 +44,19 @@ def draw_page(site: Site) -> None:
     pages = [
         page(chat.draw, "Chat", "forum"),
         page(sources.draw, "Sources", "folder_open"),
-        page(lineage.draw, "Lineage", "account_tree"),
+        *[page(lineage.draw, "Lineage", "account_tree")] * (not site.is_elsewhere),
         *[page(evaluations.draw, "Evaluations", "fact_check")] * window.principal.is_owner,
         page(document.draw, "Document", "description", is_listed=False),
     ]
     chosen = st.navigation(pages)
     with st.sidebar:
-        if not window.principal.is_owner:
+        if site.account_page:
+            show("signed_in", "signed-in", user=site.principal.subject, address=site.account_page)
+        elif site.gateway:
+            say(f"Questions go through {site.gateway.url}")
+        elif not window.principal.is_owner:
             say(f"Shown as {', '.join([window.principal.subject, *sorted(window.principal.groups)])}")
-        if site.desks.has_sample:
+        if site.has_sample:
             _choose_home(window)
     window.keep_in_address()
     chosen.run()

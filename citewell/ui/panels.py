@@ -72,5 +72,6 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_./\\])", name))
 
 
-def _local_time(moment: datetime) -> str:
+def _local_time(moment: datetime | str) -> str:
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"

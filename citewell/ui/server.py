@@ -1,9 +1,13 @@
-"""Serves the chat on this machine."""
+"""Serves the chat: to this machine, or to those who sign in."""
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
@@ -12,11 +16,21 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.web.bootstrap import load_config_options
 
-from citewell.api.guard import is_from_this_machine
+from citewell.app.authentication import Authentication
+from citewell.app.desks import Desks
+from citewell.app.sessions import Session, Sessions
+from citewell.app.tenants import tenant_homes
+from citewell.auth.door import is_from_this_machine
+from citewell.core.access import Principal, principal_named
+from citewell.core.errors import AccessDeniedError, UsageError
+from citewell.core.hosts import browser_origin
 from citewell.ingest.file_kinds import LARGEST_BYTES
-from citewell.servers.transport import LOOPBACK, listening, run_app
+from citewell.mcp_clients.gateway import Gateway
+from citewell.servers.transport import LOOPBACK, Address, listening, run_app
+from citewell.settings import DEFAULT_TENANT
 from citewell.ui.frame import draw_page, on_error
 from citewell.ui.session import Site
+from citewell.ui.sign_in import ACCOUNT, COOKIE, SignedInOnly
 
 # These win over any Streamlit settings that the user has for their own apps.
 _OPTIONS = {
@@ -44,17 +58,62 @@ _POLICY = (
     "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'self'; form-action 'self'; base-uri 'self'"
 )
 
+SiteOf = Callable[[Desks, Principal, Gateway | None], Site]
 
-def serve(site: Site, port: int, on_listening: Callable[[str], None]) -> None:
-    with listening(LOOPBACK, port) as (listener, url):
+
+def serve(
+    auth: Authentication,
+    open_desks: Callable[[Path], Desks],
+    site_of: SiteOf,
+    reader: str | None,
+    address: Address,
+    on_listening: Callable[[str], None],
+) -> None:
+    auth.require_no_reader(reader)
+    auth.require_fit_to_listen(address.host, auth.own.chat.url, "Set auth.chat.url.")
+    if any(part.strip("/") for part in urlsplit(auth.own.chat.url or "")[2:]):
+        raise UsageError("The chat needs a host of its own. Leave the path out of auth.chat.url.")
+    principal = principal_named(reader)
+    with ExitStack() as stack:
+        homes = tenant_homes(auth.home, auth.settings)
+        desks = {tenant: stack.enter_context(closing(open_desks(home))) for tenant, home in homes.items()}
+        listener, url = stack.enter_context(listening(address.host, address.port))
+        if auth.is_on:
+            sessions = Sessions(auth, url := browser_origin(auth.own.chat.url or url))
+            guard, site = Middleware(SignedInOnly, sessions), partial(_signed_in_site, sessions, desks, site_of)
+        else:
+            own = desks[DEFAULT_TENANT]
+            own.own.workspace.gateway_for(principal)  # which refuses --as before any page is drawn
+            guard, site = Middleware(_LocalOnly), partial(_local_site, own, principal, site_of)
         log_level = "info" if os.environ.get("CITEWELL_DEBUG") else "critical"  # or it prints tracebacks
-        load_config_options({**_OPTIONS, "server.port": listener.getsockname()[1], "logger.level": log_level})
-        app = st.App(partial(draw_page, site), middleware=[Middleware(_LocalOnly)], on_script_error=on_error)
+        place = {"server.port": listener.getsockname()[1], "server.corsAllowedOrigins": [url]}
+        load_config_options({**_OPTIONS, **place, "logger.level": log_level})
+        app = st.App(partial(draw_page, site), middleware=[Middleware(_WithPolicy), guard], on_script_error=on_error)
         on_listening(url)
         asyncio.run(run_app(app, listener))
 
 
-class _LocalOnly:
+def _local_site(desks: Desks, principal: Principal, site_of: SiteOf) -> Site:
+    return site_of(desks, principal, desks.own.workspace.gateway_for(principal))
+
+
+def _signed_in_site(sessions: Sessions, desks: Mapping[str, Desks], site_of: SiteOf) -> Site:
+    """Asked for at every run of a page, as a window stays open past the end of its session."""
+    cookie = st.context.cookies.get(COOKIE, "")
+
+    def current() -> Session:
+        return asyncio.run(sessions.session(cookie))
+
+    identity = (session := current()).identity
+    if not (own := desks.get(identity.tenant)):
+        raise AccessDeniedError("This chat does not serve your organisation. Ask whoever runs it to add your tenant.")
+    if st.session_state.setdefault("user", identity.key) != identity.key:  # it reconnected after another signed in
+        st.session_state.clear()
+        st.session_state.user = identity.key
+    return replace(site_of(own, identity.principal, session.gateway), account_page=ACCOUNT, require_session=current)
+
+
+class _WithPolicy:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -65,8 +124,16 @@ class _LocalOnly:
                 MutableHeaders(scope=message).update(added)
             await send(message)
 
+        await self._app(scope, receive, with_policy)
+
+
+class _LocalOnly:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or is_from_this_machine(Headers(scope=scope)):
-            await self._app(scope, receive, with_policy)
+            await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:

@@ -1,6 +1,7 @@
 """What all windows share, and where one window is."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,7 +13,13 @@ from citewell.app.chat import Chat
 from citewell.app.desks import Desk, Desks
 from citewell.app.workspace import Workspace
 from citewell.core.access import Principal
+from citewell.core.errors import CitewellError
+from citewell.core.sources import Asked
 from citewell.ingest.report import Progress
+from citewell.mcp_clients.gateway import Gateway
+from citewell.mcp_clients.gateway_sources import gateway_sources
+
+_SECONDS_TO_LIST = 20
 
 
 class Evaluations(Protocol):
@@ -35,7 +42,19 @@ class Evaluations(Protocol):
 class Site:
     desks: Desks
     principal: Principal
+    gateway: Gateway | None  # through which questions go
     evaluations_in: Callable[[Path], Evaluations]
+    account_page: str = ""  # for a user who has signed in to the chat
+    require_session: Callable[[], object] = lambda: None  # raises once theirs has ended
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """After `citewell login`, questions are answered from nothing that this home holds."""
+        return bool(self.gateway) and not self.account_page
+
+    @property
+    def has_sample(self) -> bool:
+        return self.desks.has_sample and not self.gateway
 
 
 class Window:
@@ -48,7 +67,7 @@ class Window:
         if "in_sample" not in state:
             state.in_sample = given["home"] == "sample" if "home" in given else self.is_empty(site.desks.own.workspace)
             state.conversation = given.get("c")
-        state.in_sample = state.in_sample and site.desks.has_sample
+        state.in_sample = state.in_sample and site.has_sample
 
     @property
     def in_sample(self) -> bool:
@@ -64,7 +83,8 @@ class Window:
 
     @property
     def chat(self) -> Chat:
-        return self.desk.chat(self.principal)
+        self.site.require_session()  # a dialog or a callback runs without the page that checked it
+        return self.desk.chat(self.principal, self.site.gateway)
 
     @property
     def evaluations(self) -> Evaluations:
@@ -88,14 +108,24 @@ class Window:
 
     def is_empty(self, workspace: Workspace) -> bool:
         who = self.principal
-        has_any = workspace.catalog.has_documents(who) or workspace.has_other_sources(who)
+        has_any = self.site.gateway or workspace.catalog.has_documents(who) or workspace.has_other_sources(who)
         return not (has_any or set(workspace.source_names(who)) & set(workspace.settings.sources))
+
+    def source_names(self) -> list[str]:
+        if not (gateway := self.site.gateway):
+            return self.workspace.source_names(self.principal)
+        if "source_names" not in st.session_state:
+            with suppress(CitewellError):  # a question says what is wrong
+                st.session_state.source_names = [
+                    each.name for each in self.workspace.loop.run(gateway_sources(gateway, Asked(), _SECONDS_TO_LIST))
+                ]
+        return list(st.session_state.get("source_names", ()))
 
     def address_of(self, page: str, **parameters: str) -> str:
         return f"{page}?{urlencode({'home': self.home_name, **parameters})}"
 
     def keep_in_address(self) -> None:
-        wanted = {"home": self.home_name if self.site.desks.has_sample else None, "c": self.conversation}
+        wanted = {"home": self.home_name if self.site.has_sample else None, "c": self.conversation}
         for name, value in wanted.items():
             if value and st.query_params.get(name) != value:
                 st.query_params[name] = value

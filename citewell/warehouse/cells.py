@@ -18,18 +18,22 @@ class Cursor(Protocol):
 
 
 def fetch(cursor: Cursor, columns: Iterable[str], request: Request) -> Rows:
+    return bounded(_first_rows(cursor, request.max_rows + 1), columns, request.max_rows, request.max_characters)
+
+
+def bounded(given: Iterable[Sequence[Any]], columns: Iterable[str], max_rows: int, max_characters: int) -> Rows:
     rows: list[tuple[Any, ...]] = []
     cuts: list[str] = []
-    room, long_cells = request.max_characters, 0
-    for fetched in _first_rows(cursor, request.max_rows + 1):
-        if len(rows) == request.max_rows:
+    room, long_cells = max_characters, 0
+    for fetched in given:
+        if len(rows) == max_rows:
             cuts.append(f"Cut at the row limit of {len(rows):,}; the query gives more rows.")
             break
         cells = [_fitted(json_value(value)) for value in fetched]
         row = tuple(cell for cell, _ in cells)
         room -= len(json.dumps(row))
         if room < 0:
-            cuts.append(f"Cut at the size limit of {request.max_characters:,} characters; the query gives more rows.")
+            cuts.append(f"Cut at the size limit of {max_characters:,} characters; the query gives more rows.")
             break
         long_cells += sum(was_cut for _, was_cut in cells)
         rows.append(row)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Protocol
 
 from citewell.core.document import sha256
 from citewell.core.evidence import Hit, evidence_id
 from citewell.warehouse.cells import as_text
-from citewell.warehouse.database import Database
 from citewell.warehouse.markdown import fenced, table
 from citewell.warehouse.values import Rows
 
@@ -15,7 +15,15 @@ _QUOTED_ROWS = 50
 _QUOTED_CHARACTERS = 12_000
 
 
-def hit_from(database: Database, locator: str, text: str) -> Hit:
+class Queried(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def uri(self) -> str: ...
+
+
+def hit_from(database: Queried, locator: str, text: str) -> Hit:
     today, uri = date.today().isoformat(), database.uri
     return Hit(
         id=evidence_id(uri, today, locator, text),
@@ -31,7 +39,7 @@ def hit_from(database: Database, locator: str, text: str) -> Hit:
     )
 
 
-def query_hit(database: Database, sql: str, result: Rows) -> Hit:
+def query_hit(database: Queried, sql: str, result: Rows) -> Hit:
     rows = [[as_text(cell) for cell in row] for row in result.rows[:_QUOTED_ROWS]]
     while len(rows) > 1 and len(table(result.columns, rows)) > _QUOTED_CHARACTERS:
         rows = rows[: len(rows) // 2]

@@ -1,7 +1,7 @@
 """The first layer: only one query passes, and it calls nothing that writes, reads files or runs other SQL."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
@@ -28,6 +28,9 @@ _DENIED = {
         |pg_(read|ls|file|logdir|create|drop|copy|replication|logical|backup|log|advisory|try_advisory|import)_\w+
         |pg_(stat_file|stat_reset\w*|stat_statements_reset|terminate_backend|cancel_backend|reload_conf|rotate_logfile)
         |pg_(sleep\w*|notify|promote|switch_wal|wal_replay_\w+|start_backup|stop_backup|export_snapshot)""",
+    # identifier() can spell the name of any other.
+    "databricks": r"""identifier|(try_)?reflect|java_method|(try_)?secret|list_secrets|http_request|remote_query
+        |read_\w+|cloud_files\w*|list_files|ai_\w+|vector_search""",
 }
 _DATA_READERS = {"read_csv", "read_csv_auto", "read_parquet", "parquet_scan"}
 _FILE_NAME = re.compile(r"^[/~.]|^\w:[/\\]|://|\.([ct]sv|parquet|(nd)?jsonl?|gz|zst|txt|xlsx|(duck)?db)$", re.I)
@@ -37,6 +40,28 @@ _TEXT_TOKENS = (TokenType.STRING, TokenType.NUMBER)
 def check(sql: str, kind: Kind) -> tuple[str, ...]:
     """Raises RefusedError, or gives the paths that the query reads; only a query of data files may have any."""
     dialect = "duckdb" if kind == "files" else kind
+    statement = _one_query(sql, dialect, _DATA_READERS if kind == "files" else ())
+    files = tuple(_files_read(statement)) if dialect == "duckdb" else ()
+    if files and kind != "files":
+        raise RefusedError.because("the query reads a file outside the database")
+    return files
+
+
+def check_databricks(sql: str) -> tuple[str, ...]:
+    """Raises RefusedError, or gives the catalogs that the query names, in lower case."""
+    # Spark fills in ${…} before it parses, and lets a backslash carry a comment on to the next line.
+    if re.search(r"\$\{|\\[\r\n]", sql):
+        raise RefusedError.because("${…} and a backslash at the end of a line cannot be checked")
+    statement = _one_query(sql, "databricks")
+    if statement.find(exp.QueryTransform):
+        raise RefusedError.because("TRANSFORM runs a program")
+    tables = list(statement.find_all(exp.Table))
+    if any("/" in part.name for table in tables for part in table.parts):
+        raise RefusedError.because("the query reads a file outside the database")
+    return tuple(dict.fromkeys(table.catalog.lower() for table in tables if table.catalog))
+
+
+def _one_query(sql: str, dialect: str, allowed: Collection[str] = ()) -> exp.Expr:
     tokens, statement = _parse_one(sql, dialect)
     if write := statement.find(*_WRITES):
         raise RefusedError.because(f"the statement holds {write.key.upper()}")
@@ -47,12 +72,9 @@ def check(sql: str, kind: Kind) -> tuple[str, ...]:
     if statement.find(exp.Lock):
         raise RefusedError.because("FOR UPDATE and FOR SHARE lock rows")
     for name in _called(tokens, dialect):
-        if re.fullmatch(_DENIED[dialect], name, re.VERBOSE) and not (kind == "files" and name in _DATA_READERS):
+        if re.fullmatch(_DENIED[dialect], name, re.VERBOSE) and name not in allowed:
             raise RefusedError.because(f"{name}() can change something or reach outside the database")
-    files = tuple(_files_read(statement)) if dialect == "duckdb" else ()
-    if files and kind != "files":
-        raise RefusedError.because("the query reads a file outside the database")
-    return files
+    return statement
 
 
 def _parse_one(sql: str, dialect: str) -> tuple[list[Token], exp.Expr]:

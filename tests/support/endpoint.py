@@ -42,6 +42,7 @@ class Request:
             '"citations"': "write",
             '"verdicts"': "review",
             '"query"': "rewrite",
+            '"ready"': "ready",
         }
         return next(role for sign, role in signs.items() if sign in system)
 

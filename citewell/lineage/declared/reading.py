@@ -7,6 +7,7 @@ from typing import Literal
 from citewell.core.errors import one_line
 from citewell.lineage.declarations import Declared
 from citewell.lineage.declared.artifacts import artifact_kind, read_catalog, read_manifest
+from citewell.lineage.declared.catalog_entries import looks_like_entry, read_entry
 from citewell.lineage.declared.docs_blocks import looks_like_docs, read_docs
 from citewell.lineage.declared.entries import problem
 from citewell.lineage.declared.glossary_markdown import looks_like_markdown_glossary, read_markdown_glossary
@@ -14,8 +15,9 @@ from citewell.lineage.declared.glossary_table import looks_like_csv_glossary, re
 from citewell.lineage.declared.glossary_yaml import looks_like_yaml_glossary, read_yaml_glossary
 from citewell.lineage.declared.openlineage import looks_like_events, read_events
 from citewell.lineage.declared.properties import looks_like_properties, read_properties
+from citewell.lineage.paths import is_catalog_entry
 
-Kind = Literal["properties", "docs", "glossary", "manifest", "catalog", "openlineage"]
+Kind = Literal["properties", "docs", "glossary", "manifest", "catalog", "openlineage", "entry"]
 
 _YAML = (".yml", ".yaml")
 _MARKDOWN = (".md", ".markdown")
@@ -28,11 +30,14 @@ _READERS = {
     "manifest": read_manifest,
     "catalog": read_catalog,
     "openlineage": read_events,
+    "entry": read_entry,
 }
 
 
 def kind_of(path: str, text: str) -> Kind | None:
     """Goes by patterns rather than by parsing, so that it is quick and a broken file keeps its kind."""
+    if is_catalog_entry(path) and looks_like_entry(text):
+        return "entry"
     stem, ending = _name_parts(path)
     if ending in _JSON:
         return artifact_kind(stem, text) or ("openlineage" if looks_like_events(text) else None)

@@ -55,9 +55,18 @@ def draw(window: Window) -> None:
 
 
 def _offer_examples(window: Window) -> str | None:
+    if window.site.is_elsewhere:
+        return show("start", "start", examples=[], documents=0, in_sample=False, is_remote=True)
     examples = [*window.desk.suggested, *example_questions(window.workspace, window.principal)]
     documents = window.workspace.catalog.counts(window.principal)["documents"]
-    chosen = show("start", "start", examples=examples, documents=documents, in_sample=window.in_sample)
+    chosen = show(
+        "start",
+        "start",
+        examples=examples,
+        documents=documents,
+        in_sample=window.in_sample,
+        is_remote=bool(window.site.gateway),
+    )
     if window.principal.is_owner:
         follow_task(window.desk.reading, "reading")
         follow_uploads(window)

@@ -17,6 +17,8 @@ def draw(window: Window) -> None:
     lineage = workspace.lineage.vocabulary(principal).lineage
     if not lineage.tables:
         advice = "No tables are known yet. Add a dbt project or a folder of SQL on the Sources page."
+        if not principal.is_owner:
+            advice = "No tables are open to you. Ask whoever runs Citewell to add you as a reader."
         say(lineage.failure or advice, "bad" if lineage.failure else "info")
         return
     tables = {table.name: table for table in sorted(lineage.tables.values(), key=lambda table: table.name)}

@@ -13,7 +13,7 @@ from citewell.core.counts import counted
 from citewell.core.document import DEFAULT_COLLECTION
 from citewell.ingest.report import Progress
 from citewell.ui.adding import follow, follow_task, follow_uploads, offer_folder, offer_upload
-from citewell.ui.panels import errors_said, show
+from citewell.ui.panels import errors_said, say, show
 from citewell.ui.session import Window
 from citewell.ui.views import welcome
 
@@ -24,7 +24,11 @@ def draw(window: Window) -> None:
     welcome.enter_sample_when_ready(window)
     workspace, principal = window.workspace, window.principal
     st.title("Sources", anchor=False)
-    status = status_of(workspace, principal)
+    if window.site.is_elsewhere:
+        say(f"Questions go to the gateway's servers: {', '.join(window.source_names()) or 'none could be listed'}.")
+        st.write("To search or add documents on this machine, run `citewell logout` and reload the page.")
+        return
+    status = status_of(workspace, principal) | {"sources": window.source_names()}
     roots = workspace.catalog.roots(principal)
     uploads = [root for root in roots if Path(root.path).is_relative_to(workspace.uploads_folder)]
     folders = [root for root in roots if root not in uploads]
@@ -71,7 +75,9 @@ def _offer_more(window: Window, collections: list[str]) -> None:
         st.write("Your own documents are kept apart from the sample company's.")
         st.button("Switch to your documents", on_click=window.move, args=(False,))
         return
-    upload, folder, *sample = st.tabs(["Upload", "Folder", *["Sample company"] * (not window.site.desks.has_sample)])
+    upload, folder, *sample = st.tabs(
+        ["Upload", "Folder", *["Sample company"] * (not (window.site.desks.has_sample or window.site.gateway))]
+    )
     with upload:
         offer_upload(window, partial(choose, False))
         follow_uploads(window)

@@ -1,7 +1,7 @@
 """Reads an Excel workbook: its values, and the logic in its formulas, names, queries and macros."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from citewell.core.evidence import line_range
@@ -20,17 +20,21 @@ _ONE_CELL = re.compile(r"(?:'((?:[^']|'')+)'|([^'!:]+))!(\$[A-Z]{1,3}\$\d+)")
 
 def convert(original: Original) -> Iterator[Converted]:
     book = read_xlsx(original) if original.data.startswith(b"PK") else read_xls(original)
+    yield written(book, original.note_progress)
+
+
+def written(book: Workbook, note_progress: Callable[[], None] = lambda: None) -> Converted:
     composer = Composer()
     named_cells: dict[str, dict[Position, str]] = {}
     for name in book.names:
         if not name.is_built_in and (target := _target(name)):
             named_cells.setdefault(target[0], {}).setdefault(target[1], name.name)
     for sheet in book.sheets:
-        SheetWriter(composer, sheet).write(named_cells.get(sheet.name, {}), original.note_progress)
-        original.note_progress()
+        SheetWriter(composer, sheet).write(named_cells.get(sheet.name, {}), note_progress)
+        note_progress()
     _add_names(composer, book.names, {sheet.name: sheet for sheet in book.sheets})
     _add_code(composer, book)
-    yield composer.finish(
+    return composer.finish(
         title=book.title,
         updated=book.updated,
         macros=book.macros.sources,

@@ -1,0 +1,1 @@
+"""Who is calling, and a token of its own for each hop."""

@@ -1,0 +1,1 @@
+"""Confluence and Jira, in the cloud or in a data center."""
