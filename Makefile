@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test test-ui lint eval test-install
+.PHONY: demo install test test-ui test-sources test-gateway lint eval test-install
 
 demo: $(VENV)/installed  ## Set up, then answer a question about the sample company
 	@$(BIN)/citewell demo
@@ -11,10 +11,16 @@ demo: $(VENV)/installed  ## Set up, then answer a question about the sample comp
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser --ignore tests/sources --ignore tests/gateway
 
 test-ui: $(VENV)/installed-dev  ## Drive the chat in Chromium, which must be on the PATH or named in CHROMIUM
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser
+
+test-sources: $(VENV)/installed-dev  ## Connectors and live servers, against fake services on loopback
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/sources
+
+test-gateway: $(VENV)/installed-dev build/node/installed build/adapters/installed  ## With a real OAuth server and others' clients
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/gateway
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -43,4 +49,13 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+build/adapters/installed: tests/gateway/adapters-requirements.txt
+	$(PYTHON) -m venv --clear build/adapters
+	build/adapters/bin/pip install --quiet --requirement $<
+	@touch $@
+
+build/node/installed: .ci/install-node tests/gateway/node/package.json tests/gateway/node/package-lock.json
+	bash .ci/install-node
 	@touch $@
