@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test test-ui test-sources test-gateway lint eval test-install
+.PHONY: demo install test test-ui test-sources test-gateway test-team lint eval test-install
 
 demo: $(VENV)/installed  ## Set up, then answer a question about the sample company
 	@$(BIN)/citewell demo
@@ -11,7 +11,7 @@ demo: $(VENV)/installed  ## Set up, then answer a question about the sample comp
 install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser --ignore tests/sources --ignore tests/gateway
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser --ignore tests/sources --ignore tests/gateway --ignore tests/team
 
 test-ui: $(VENV)/installed-dev  ## Drive the chat in Chromium, which must be on the PATH or named in CHROMIUM
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser
@@ -21,6 +21,9 @@ test-sources: $(VENV)/installed-dev  ## Connectors and live servers, against fak
 
 test-gateway: $(VENV)/installed-dev build/node/installed build/adapters/installed  ## With a real OAuth server and others' clients
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/gateway
+
+test-team: $(VENV)/installed-dev build/team/installed  ## With PostgreSQL, an ArcadeDB server and a kube-apiserver
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/team
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -58,4 +61,8 @@ build/adapters/installed: tests/gateway/adapters-requirements.txt
 
 build/node/installed: .ci/install-node tests/gateway/node/package.json tests/gateway/node/package-lock.json
 	bash .ci/install-node
+	@touch $@
+
+build/team/installed: .ci/install-team
+	bash .ci/install-team
 	@touch $@

@@ -18,6 +18,7 @@ from citewell.settings.sections import (
     SourceSettings,
     ToolMapping,
 )
+from citewell.settings.storage import GraphSettings, StoreSettings
 from citewell.settings.team import DEFAULT_TENANT, GATEWAY_PORT, AuthSettings, GrantSettings, MtlsSettings, OAuthClient
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Endpoint",
     "EnrichmentSettings",
     "GrantSettings",
+    "GraphSettings",
     "IngestSettings",
     "MtlsSettings",
     "Name",
@@ -47,6 +49,7 @@ __all__ = [
     "ServiceUrl",
     "Settings",
     "SourceSettings",
+    "StoreSettings",
     "TenantName",
     "ToolMapping",
     "Variable",

@@ -34,6 +34,7 @@ from citewell.settings.sections import (
     SourceSettings,
     TracingSettings,
 )
+from citewell.settings.storage import GraphSettings, StoreSettings
 from citewell.settings.team import (
     DEFAULT_TENANT,
     AuthSettings,
@@ -59,6 +60,8 @@ class Settings(Section):
     databases: dict[Key, DatabaseSettings] = {}
     connectors: dict[Key, ConnectorTable] = {}
     identities: dict[Name, list[IdentityEntry]] = {}
+    store: StoreSettings | None = None
+    graph: GraphSettings | None = None
     auth: AuthSettings | None = None
     gateway: GatewaySettings = GatewaySettings()
     mtls: MtlsSettings | None = None

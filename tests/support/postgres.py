@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,45 +14,69 @@ import psycopg
 import pytest
 
 PASSWORD = "s3cret-w0rd"
+TEAM_PROGRAMS = (Path(__file__).parents[2] / "build" / "team" / "bin").resolve()
+_USER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
 
 @dataclass(frozen=True)
 class Postgres:
     folder: Path
+    programs: Path
 
-    def url(self, user="admin", password=PASSWORD):
-        return f"postgresql://{user}:{password}@/postgres?host={quote(str(self.folder), safe='')}&port=5432"
+    def url(self, user="admin", password=PASSWORD, database="postgres"):
+        return f"postgresql://{user}:{password}@/{database}?host={quote(str(self.folder), safe='')}&port=5432"
 
-    def run(self, sql):
-        with psycopg.connect(self.url(), autocommit=True) as connection:
+    def run(self, sql, database="postgres"):
+        with psycopg.connect(self.url(database=database), autocommit=True) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
+    def new_database(self):
+        """The URL of an empty one."""
+        self.run(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")
+        return self.url(database=name)
+
+    def start(self):
+        options = f"-p 5432 -k {self.folder} -c listen_addresses='' -c fsync=off -c timezone=UTC"
+        self.program("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
+
+    def stop(self):
+        """As in a crash."""
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.program("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def program(self, name, *arguments):
+        command = [self.programs / name, "--pgdata", self.folder / "data", *arguments]
+        ended = subprocess.run(command, user=_USER, cwd=self.folder, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+
 
 @contextmanager
-def scratch_postgres():
-    programs = _programs()
-    # PostgreSQL refuses to run as root. The folder is not pytest's, whose parents only their owner may enter.
-    user = "nobody" if os.geteuid() == 0 else None
+def scratch_postgres(programs=None, replica_of=None):
+    # The folder is not pytest's, whose parents only their owner may enter.
     with tempfile.TemporaryDirectory(prefix="pg") as name:
-        folder = Path(name)
-        (folder / "password").write_text(PASSWORD)
-        if user:
-            for path in (folder, folder / "password"):
-                shutil.chown(path, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "--pgdata", folder / "data", *arguments]
-            ended = subprocess.run(command, user=user, cwd=folder, capture_output=True, text=True)
-            assert ended.returncode == 0, ended.stderr
-
-        run("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--auth=password", "-Uadmin", "--pwfile=password")
-        options = f"-p 5432 -k {folder} -c listen_addresses='' -c fsync=off -c timezone=UTC"
-        run("pg_ctl", "start", "--wait", "--log", folder / "log", "--options", options)
+        server = Postgres(Path(name), programs or _programs())
+        (server.folder / "password").write_text(PASSWORD)
+        for path in (server.folder, server.folder / "password") if _USER else ():
+            shutil.chown(path, _USER)
+        if replica_of:
+            server.program("pg_basebackup", "--dbname", replica_of.url(), "-R", "--no-sync", "--checkpoint=fast")
+        else:
+            # A collation other than C, as real servers have, shows up any query that leans on the order of text.
+            locale = ["--locale-provider=icu", "--icu-locale=en-US"] * bool(programs)
+            server.program(
+                "initdb", "--no-sync", "--no-locale", *locale, "-EUTF8", "-Apassword", "-Uadmin", "--pwfile=password"
+            )
+        server.start()
         try:
-            yield Postgres(folder)
+            yield server
         finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+            server.stop()
+
+
+def with_pgvector(replica_of=None):
+    assert (TEAM_PROGRAMS / "initdb").exists(), "Run `make build/team/installed` first."
+    return scratch_postgres(TEAM_PROGRAMS, replica_of)
 
 
 def _programs():
