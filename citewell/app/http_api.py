@@ -12,6 +12,7 @@ from citewell.api.guard import Users
 from citewell.api.routes import new_api
 from citewell.app import curating
 from citewell.app.authentication import Authentication
+from citewell.app.monitoring import watch
 from citewell.app.tenants import tenant_homes
 from citewell.app.uploads import Uploads
 from citewell.app.working import in_background
@@ -28,6 +29,8 @@ from citewell.core.words import fits_a_header
 from citewell.ingest.file_kinds import LARGEST_BYTES
 from citewell.servers.transport import Address, listening, run_app
 from citewell.settings import DEFAULT_TENANT
+from citewell.telemetry.health import Health
+from citewell.telemetry.probes import Probe
 
 _SHORTEST_TOKEN = 16
 
@@ -40,12 +43,13 @@ class CallersKnowledgeBase:
     def __init__(self, workspaces: Mapping[str, Workspace], curators: Collection[str]) -> None:
         self._workspaces = workspaces
         self._curators = curators
+        self.check = Probe(self._check)
 
     @property
     def _workspace(self) -> Workspace:
         return self._workspaces[CALLER.get().tenant]
 
-    def check(self) -> None:
+    def _check(self) -> None:
         for workspace in self._workspaces.values():
             workspace.check()
 
@@ -81,7 +85,12 @@ class CallersKnowledgeBase:
 
 
 def serve_api(
-    home: Path | None, address: Address, token_env: str | None, works: bool, on_listening: Callable[[str], None]
+    home: Path | None,
+    address: Address,
+    token_env: str | None,
+    works: bool,
+    health: Health,
+    on_listening: Callable[[str], None],
 ) -> None:
     """A `token_env` serves this one home to its owner, whatever [auth] says."""
     with ExitStack() as stack:
@@ -101,9 +110,10 @@ def serve_api(
             Uploads(workspace).sweep()
             Thread(target=workspace.warm_up_quietly, daemon=True).start()
             stack.enter_context(in_background(workspace, works))
+        watch(health, workspaces.values())
         api = new_api(CallersKnowledgeBase(workspaces, auth.own.curators), users or token)
         on_listening(url)
-        asyncio.run(run_app(api, listener))
+        asyncio.run(run_app(api, listener, health))
 
 
 def _token(host: str, variable: str | None) -> str | None:

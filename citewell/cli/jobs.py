@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from citewell.cli.options import Home, Json, open_workspace
+from citewell.cli.options import LOOPBACK, DrainSeconds, Home, Json, MonitorHost, MonitorPort, monitored, open_workspace
+from citewell.core.errors import UsageError
 
 if TYPE_CHECKING:
     from citewell.ingest.report import Problem
@@ -16,23 +17,29 @@ _SHOWN = 20
 
 
 def worker(
-    once: Annotated[bool, typer.Option("--once", help="Stop when the queue is empty.")] = False, home: Home = None
+    once: Annotated[bool, typer.Option("--once", help="Stop when the queue is empty.")] = False,
+    host: MonitorHost = LOOPBACK,
+    monitor_port: MonitorPort = None,
+    drain_seconds: DrainSeconds = 0,
+    home: Home = None,
 ) -> None:
     """Embed, enrich and read uploads as jobs arrive. Several may run at once."""
-    from citewell.app.working import in_background, work_off
-    from citewell.cli.terminal import progress_bars, warn
+    if once:
+        if monitor_port is not None or drain_seconds or host != LOOPBACK:
+            raise UsageError("--monitor-port, --host and --drain-seconds do not go with --once.")
+        _work_off(home)
+        return
+    with monitored(host, monitor_port, drain_seconds) as health, open_workspace(home) as workspace:
+        from citewell.app.monitoring import watch
+        from citewell.app.working import in_background
+        from citewell.cli.terminal import warn
 
-    with open_workspace(home) as workspace:
         workspace.check()
-        if once:
-            with progress_bars() as progress:
-                failed = work_off(workspace, progress, uploads=True)
-            _exit_if_any(failed)
-            return
-        stop = stopped_by_sigterm()
+        watch(health, [workspace])
+        health.is_started = True
         with in_background(workspace):
             warn(f"Working on the jobs of {workspace.home}. Stop with Ctrl-C.")
-            while not stop.wait(1):  # an endless wait would not notice Ctrl-C on Windows
+            while not health.stop.wait(1):  # an endless wait would not notice Ctrl-C on Windows
                 pass
 
 
@@ -71,6 +78,17 @@ def stopped_by_sigterm() -> Event:
     stop = Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     return stop
+
+
+def _work_off(home: Home) -> None:
+    from citewell.app.working import work_off
+    from citewell.cli.terminal import progress_bars
+
+    with open_workspace(home) as workspace:
+        workspace.check()
+        with progress_bars() as progress:
+            failed = work_off(workspace, progress, uploads=True)
+    _exit_if_any(failed)
 
 
 def _retry(home: Home, job_id: str | None, as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +9,9 @@ import typer
 if TYPE_CHECKING:
     from citewell.app.facade import Citewell
     from citewell.app.workspace import Workspace
+    from citewell.telemetry.health import Health
+
+LOOPBACK = "127.0.0.1"
 
 Home = Annotated[
     Path | None,
@@ -28,6 +31,14 @@ OwnUrl = Annotated[str | None, typer.Option("--url", metavar="URL", help="The ad
 Audience = Annotated[
     str | None, typer.Option(metavar="ID", help="What its tokens must be meant for. Default: its URL.")
 ]
+MonitorPort = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, metavar="N", help="Serve /healthz, /livez and /metrics here, to anyone."),
+]
+MonitorHost = Annotated[str, typer.Option(metavar="ADDRESS", help="Where --monitor-port listens.")]
+DrainSeconds = Annotated[
+    int, typer.Option(min=0, max=3600, metavar="N", help="After SIGTERM, go on this long while /healthz says 503.")
+]
 
 
 def open_home(home: Path | None, model: str | None = None, base_url: str | None = None) -> "Citewell":
@@ -40,6 +51,13 @@ def open_workspace(home: Path | None) -> "closing[Workspace]":
     from citewell.app.workspace import Workspace
 
     return closing(Workspace(home, None, None))
+
+
+def monitored(host: str, port: int | None, drain_seconds: int) -> "AbstractContextManager[Health]":
+    """A service imports the rest within this, as that takes seconds in which it must already pass for alive."""
+    from citewell.telemetry import monitor
+
+    return monitor.monitored(host, port, drain_seconds)
 
 
 def listed(values: list[str] | None) -> list[str] | None:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from citewell.cli.options import Home, Json, open_workspace
+from citewell.cli.options import LOOPBACK, DrainSeconds, Home, Json, MonitorHost, MonitorPort, monitored, open_workspace
 from citewell.core.errors import UsageError
+from citewell.telemetry.metrics import count_sync
 
 if TYPE_CHECKING:
     from citewell.connectors.report import SyncReport
@@ -27,27 +28,37 @@ def sync(
     no_wait: Annotated[
         bool, typer.Option("--no-wait", help="Stop once keyword search works, and leave the vectors queued.")
     ] = False,
+    host: MonitorHost = LOOPBACK,
+    monitor_port: MonitorPort = None,
+    drain_seconds: DrainSeconds = 0,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
     """Index Confluence, Jira, GitHub, Databricks and Google Drive, or apply what changed there."""
-    from citewell.app.syncing import Syncing
-    from citewell.cli.jobs import stopped_by_sigterm
-    from citewell.cli.terminal import progress_bars, warn
-
     if forget and (not names or every or readers or full):
         raise UsageError("--forget takes the connectors' names and nothing else, as in: citewell sync --forget wiki")
     if every is not None and (readers or full):
         raise UsageError("Run `citewell sync` with --refresh-readers or --full first, and then with --every.")
-    pause = None if every is None else _seconds(every)
-    with open_workspace(home) as workspace:
-        if pause is not None:
+    if every is not None:
+        pause = _seconds(every)
+        with monitored(host, monitor_port, drain_seconds) as health, open_workspace(home) as workspace:
+            from citewell.app.monitoring import watch
+            from citewell.app.syncing import Syncing
+            from citewell.cli.terminal import warn
+
+            watch(health, [workspace])
+            health.is_started = True
             warn(f"Syncing, with a pause of {every} between runs. Stop with Ctrl-C.")
-            Syncing(workspace).every(pause, names or (), not no_wait, _Repeating(as_json).show, stopped_by_sigterm())
-            return
-        with progress_bars() as progress:
-            syncing = Syncing(workspace, progress, readers, full)
-            report = syncing.forget(names or ()) if forget else syncing.once(names or (), not no_wait)
+            Syncing(workspace).every(pause, names or (), not no_wait, _Repeating(as_json).show, health.stop)
+        return
+    if monitor_port is not None or drain_seconds or host != LOOPBACK:
+        raise UsageError("--monitor-port, --host and --drain-seconds need --every.")
+    from citewell.app.syncing import Syncing
+    from citewell.cli.terminal import progress_bars
+
+    with open_workspace(home) as workspace, progress_bars() as progress:
+        syncing = Syncing(workspace, progress, readers, full)
+        report = syncing.forget(names or ()) if forget else syncing.once(names or (), not no_wait)
     _show(report, as_json, tells_of_readers=not forget)
     if report.failed:
         raise typer.Exit(1)
@@ -69,10 +80,18 @@ class _Repeating:
 
     def show(self, report: "SyncReport") -> None:
         name = report.connectors[0].name if report.connectors else ""
+        # A run that could not be settled has no report of its own, and its one problem bears the connector's name.
+        count_sync(name or report.failed[0].path, _outcome_of(report))
         is_new = self._failed.get(name) != report.failed
         self._failed[name] = report.failed
         if is_new or report.added or report.updated or report.removed or report.lineage.new_commits:
             _show(report, self._as_json, tells_of_readers=False)
+
+
+def _outcome_of(report: "SyncReport") -> str:
+    if not any(own.is_complete for own in report.connectors):
+        return "failed"
+    return "partial" if report.failed else "ok"
 
 
 def _show(report: "SyncReport", as_json: bool, tells_of_readers: bool) -> None:

@@ -30,6 +30,7 @@ class Call:
     name: str = ""  # as it was asked for
     server: str = ""
     tool: str = ""  # as the server knows it
+    is_listed: bool = False  # whether the server has named that tool, which a caller may have made up
     outcome: str = ""
     is_unanswered: bool = False
     refusal: RefusalError | None = None  # to be sent in place of the result

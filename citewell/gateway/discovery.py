@@ -113,7 +113,19 @@ async def listing_of(server: Upstream, identity: Identity, kind: Kind) -> Listin
         is_public=bool(pages) and all(page.get("cacheScope") == "public" for page in pages),
     )
     server.lists.put(kind.method, identity, listing, generation)
+    if kind is TOOLS:
+        server.note_tools(item["name"] for item in listing.items)
     return listing
+
+
+async def only_reads(server: Upstream, identity: Identity, tool: str) -> bool:
+    """By the server's own word. Without it, a tool is taken to write."""
+    with suppress(CitewellError, MCPError):
+        listed = (await listing_of(server, identity, TOOLS)).items
+        return any(
+            each["name"] == tool and object_at(each, "annotations").get("readOnlyHint") is True for each in listed
+        )
+    return False
 
 
 def outcome_of(error: Exception) -> Outcome:

@@ -20,6 +20,7 @@ from citewell.gateway.http_link import HttpLink
 from citewell.gateway.links import Link
 from citewell.gateway.registry import Entry, entries_in, registry_texts
 from citewell.gateway.upstream import Upstream
+from citewell.telemetry.metrics import Reading
 
 Watcher = Callable[[Sequence[Entry]], None]  # is given the entries, old and new, of what changed
 
@@ -46,6 +47,20 @@ class Fleet:
 
     def open_to(self, identity: Identity) -> list[Upstream]:
         return [server for server in self._servers.values() if server.entry.admits(identity)]
+
+    def check(self) -> None:
+        """A bad edit does not count: it reaches every replica at once, and each can go on as it was."""
+        registry_texts(self._path)
+
+    @property
+    def readings(self) -> list[Reading]:
+        def are_up() -> dict[tuple[str, ...], float]:
+            return {(name,): server.link.is_up for name, server in self._servers.items()}
+
+        return [
+            Reading("upstream_up", "1 if the server can be reached.", ("server",), are_up),
+            Reading("registry_ok", "0 if its latest edit has not taken effect.", (), lambda: {(): not self.problem}),
+        ]
 
     @contextmanager
     def watched_by(self, watcher: Watcher) -> Iterator[None]:

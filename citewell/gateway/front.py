@@ -1,6 +1,7 @@
 """What every request passes before the MCP SDK sees it: identity, size, rate, and headers that match the body."""
 
 import math
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from citewell.gateway.audit import Audit, Call
 from citewell.gateway.cancelling import Cancellations, new_session_header
 from citewell.gateway.links import Json
 from citewell.gateway.rates import RateLimit
+from citewell.telemetry.metrics import count_tool_call
 from citewell.telemetry.traceparent import trace_id_in
 
 CALL = "citewell.call"  # in the ASGI scope
@@ -66,6 +68,9 @@ class Front:
             unhandled = _OUTCOMES.get(status, "ok" if 200 <= status < 300 else "rejected" if status else "cancelled")
             call.outcome = call.outcome or ("cancelled" if call.is_unanswered else unhandled)
             self._audit.record(call)
+            if call.method == "tools/call":
+                tool, seconds = call.tool if call.is_listed else "unknown", time.perf_counter() - call.began
+                count_tool_call(call.server or "unknown", tool, call.outcome, seconds)
 
     def _objection(self, call: Call, body: Json, headers: Headers) -> Response | None:
         if seconds := math.ceil(self._rates.wait_for(call.caller.key)):

@@ -7,6 +7,7 @@ import asyncio
 import ssl
 from collections.abc import Callable
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -22,17 +23,32 @@ from citewell.auth.bodies import object_at
 from citewell.core.errors import AccessDeniedError, CitewellError, innermost, one_line
 from citewell.core.hosts import origin_of
 from citewell.gateway.channel import DISCOVER, is_modern, opened_channel, version_in
-from citewell.gateway.links import LISTEN, OWN_INFO, Json, Request, TokenRefusedError, UnavailableError, too_large
+from citewell.gateway.links import (
+    LISTEN,
+    OWN_INFO,
+    BrokenOffError,
+    Json,
+    Request,
+    TokenRefusedError,
+    UnavailableError,
+    UnreachedError,
+    too_large,
+)
 
 _REQUEST_ID = 1
 _CONNECT_SECONDS = 3
 _PROBE_SECONDS = 5
-_SILENCES_OF_THE_DEAD = 3
-_BETWEEN_PROBES = {True: 5, False: 1}  # by whether the last went well
+# Behind a load balancer a failed probe may have met one dead replica of several, so it takes many in a row.
+_DOUBT_OF_THE_DEAD = 12
+_DOUBT_OF_A_TIMEOUT = 4  # a connection that is refused or reset adds 1
+_BETWEEN_PROBES = {"up": 5, "doubted": 0.02, "down": 1}
 # Idle connections are dropped before uvicorn's 5 s, or a call could go out on one that it is closing.
 _POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=3)
+_NO_POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
 _USER_AGENT = f"{OWN_INFO['name']}/{OWN_INFO['version']}"
 _EVENT_TOO_LARGE = "SSE stream failed: Server-sent event exceeded"  # the SDK has no type for it
+_BROKE_OFF = "broke off the call"
+_NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _NO_DEADLINE = httpx2.Timeout(None, connect=_CONNECT_SECONDS)  # the caller bounds each call
 
 
@@ -47,6 +63,7 @@ class HttpLink:
         self._limit = limit
         self._on_change = on_change
         self._pool = httpx2.AsyncClient(verify=tls, limits=_POOL)
+        self._anew = httpx2.AsyncClient(verify=tls, limits=_NO_POOL)  # a pooled connection may lead to the dead
         self._is_modern: bool | None = None
         self._doubted = asyncio.Event()
         self._replies = 0
@@ -54,9 +71,11 @@ class HttpLink:
         self.is_up = True
 
     async def send(self, request: Request, token: str | None) -> Json:
+        may_have_left = False
         try:
             if self._is_modern is None:
-                self._is_modern = await self._discover(token)
+                self._is_modern = await self._discover(token, request.is_retry)
+            may_have_left = True
             return await (self._post if self._is_modern else self._in_a_session)(request, token)
         except _NotUnderstoodError:
             self._is_modern = None  # another version may have taken its place
@@ -67,34 +86,35 @@ class HttpLink:
             raise
         except (httpx2.HTTPError, OSError) as error:
             self._doubted.set()
-            is_unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise UnavailableError("cannot be reached" if is_unsent else "broke off the call") from error
+            if may_have_left and not isinstance(error, _NOT_CONNECTED):
+                raise BrokenOffError(_BROKE_OFF) from error
+            raise UnreachedError("cannot be reached") from error
 
     async def run(self) -> None:
-        silences = 0
-        async with self._pool:
+        doubt = 0
+        async with self._pool, self._anew:
             while True:
                 self._doubted.clear()
                 replies, health = self._replies, f"{origin_of(str(self._url))}/healthz"
                 try:
                     status = (await self._pool.get(health, timeout=_PROBE_SECONDS)).status_code
-                    silences, self.problem = 0, f"its health check answers {status}" * (status >= 500)
-                except httpx2.ReadTimeout:  # a server that is only busy goes on answering calls
-                    silences = silences + 1 if self._replies == replies else 0
-                    self.problem = f"its health check takes over {_PROBE_SECONDS} s"
-                except (httpx2.HTTPError, OSError) as error:  # one dropped connection is no proof of death
-                    is_refused = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-                    silences = _SILENCES_OF_THE_DEAD if is_refused else silences + 1
-                    self.problem = one_line(error, 200)
-                if self.is_up != (silences < _SILENCES_OF_THE_DEAD):
+                    doubt, self.problem = 0, f"its health check answers {status}" * (status >= 500)
+                except (httpx2.HTTPError, OSError) as error:
+                    is_slow = isinstance(error, httpx2.TimeoutException)
+                    # A server that is only busy, or has another replica, goes on answering calls.
+                    doubt = doubt + (_DOUBT_OF_A_TIMEOUT if is_slow else 1) if self._replies == replies else 0
+                    self.problem = (
+                        f"its health check takes over {_PROBE_SECONDS} s" if is_slow else one_line(error, 200)
+                    )
+                if self.is_up != (doubt < _DOUBT_OF_THE_DEAD):
                     self.is_up, self._is_modern = not self.is_up, None
                     self._on_change()
-                with anyio.move_on_after(_BETWEEN_PROBES[not silences]):
+                with anyio.move_on_after(_BETWEEN_PROBES["down" if not self.is_up else "doubted" if doubt else "up"]):
                     await self._doubted.wait()
 
-    async def _discover(self, token: str | None) -> bool:
+    async def _discover(self, token: str | None, is_retry: bool) -> bool:
         with suppress(MCPError, _NotUnderstoodError):
-            self.version = version_in(discovered := await self._post(DISCOVER, token))
+            self.version = version_in(discovered := await self._post(replace(DISCOVER, is_retry=is_retry), token))
             return is_modern(discovered)
         return False
 
@@ -119,7 +139,7 @@ class HttpLink:
             content=pydantic_core.to_json(body),
             extensions={"timeout": _NO_DEADLINE.as_dict()},
         )
-        async with aclosing(await self._pool.send(sent, stream=True)) as response:
+        async with aclosing(await (self._anew if request.is_retry else self._pool).send(sent, stream=True)) as response:
             self._replies += 1
             await _require_admitted(response)
             if slashed := _with_missing_slash(response):
@@ -143,7 +163,7 @@ class HttpLink:
                     await request.on_notice(method, object_at(message, "params"))
         except httpx2.SSEError as error:
             raise too_large(self._limit) from error
-        raise UnavailableError("broke off the call")
+        raise BrokenOffError(_BROKE_OFF)
 
     async def _in_a_session(self, request: Request, token: str | None) -> Json:
         """For a server of the earlier protocol: a session for each call, so that none is shared between users."""
@@ -166,6 +186,8 @@ class HttpLink:
                 raise too_large(self._limit) from error
             if isinstance(error, MCPError) and not is_greeted:
                 raise UnavailableError("does not answer as an MCP server") from error
+            if is_greeted and isinstance(error, _NOT_CONNECTED):  # by a later request of the session, maybe
+                raise BrokenOffError(_BROKE_OFF) from error
             raise error from None
         if len(pydantic_core.to_json(result)) > self._limit:
             raise too_large(self._limit)
@@ -203,5 +225,7 @@ def _result(message: Json, status: int) -> Json:
     with suppress(ValueError):
         if status == 200 or message.get("id") == _REQUEST_ID:
             raise MCPError.from_error_data(ErrorData.model_validate(message.get("error")))
+    if status == 503:
+        raise UnavailableError("cannot take calls for now (503). Try again later")
     kind: type[CitewellError] = _NotUnderstoodError if 400 <= status < 500 and status != 429 else UnavailableError
     raise kind(f"answered {status}, and not as an MCP server")

@@ -23,6 +23,14 @@ class UnavailableError(CitewellError):
     """The server is down, busy or garbled."""
 
 
+class UnreachedError(UnavailableError):
+    """The request never left, so it may be sent to another replica whatever it does."""
+
+
+class BrokenOffError(UnavailableError):
+    """The connection ended with no reply. The server may have done what it was asked."""
+
+
 class TimedOutError(CitewellError):
     pass
 
@@ -35,6 +43,10 @@ async def ignore(*_: object) -> None:
     pass
 
 
+async def always() -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Request:
     method: str
@@ -42,6 +54,8 @@ class Request:
     capabilities: Json = field(default_factory=dict)  # the caller's, so that a server asks only what it can answer
     headers: Mapping[str, str] = field(default_factory=dict)
     on_notice: OnNotice = ignore
+    may_repeat: Callable[[], Awaitable[bool]] = always  # only a tool can change anything
+    is_retry: bool = False
 
     @property
     def modern_params(self) -> Json:

@@ -1,6 +1,7 @@
 """Passes one call to its server, and its progress and result back. Nothing is kept between calls."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any, get_args
 
 from mcp import MCPError, types
@@ -13,9 +14,9 @@ from pydantic import ValidationError
 from citewell.auth.bodies import object_at
 from citewell.core.errors import DENIED
 from citewell.gateway.audit import Call
-from citewell.gateway.discovery import PROMPTS, TOOLS, listing_of
+from citewell.gateway.discovery import PROMPTS, TOOLS, listing_of, only_reads
 from citewell.gateway.fleet import Fleet
-from citewell.gateway.links import PROGRESS, Json, Request, UnavailableError
+from citewell.gateway.links import PROGRESS, Json, Request, UnavailableError, always
 from citewell.gateway.names import public_uri
 from citewell.gateway.routing import route_name, route_uri
 from citewell.gateway.upstream import Upstream
@@ -28,7 +29,7 @@ _ENVELOPE = (types.PROTOCOL_VERSION_META_KEY, types.CLIENT_CAPABILITIES_META_KEY
 async def call_tool(fleet: Fleet, call: Call, context: Context) -> Json:
     params = dict(context.params or {})
     server, name = await route_name(fleet, call.caller, TOOLS, params["name"])
-    call.server, call.tool = server.name, name
+    call.server, call.tool, call.is_listed = server.name, name, name in server.tools
     result = await _relay(server, call, context, {"name": name}, await _param_headers(server, call, context, name))
     if isinstance(blocks := result.get("content"), list):
         if result.get("isError"):
@@ -86,7 +87,9 @@ async def _relay(server: Upstream, call: Call, context: Context, own: Json, head
     # A client of the earlier protocol cannot be asked back, as the gateway keeps no session.
     capabilities = object_at(given, types.CLIENT_CAPABILITIES_META_KEY) if is_modern(context) else {}
     params = {**(context.params or {}), **own, "_meta": meta}
-    result = await server.call(call.caller, Request(context.method, params, capabilities, headers or {}, on_notice))
+    may_repeat = partial(only_reads, server, call.caller, call.tool) if context.method == "tools/call" else always
+    request = Request(context.method, params, capabilities, headers or {}, on_notice, may_repeat)
+    result = await server.call(call.caller, request)
     object_at(result, "_meta").pop(types.SERVER_INFO_META_KEY, None)
     if result.setdefault("resultType", "complete") == "input_required":
         call.outcome = "input_required"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import re
 from collections.abc import Awaitable, Callable, Collection
 from typing import Any
@@ -98,7 +99,12 @@ def connection_routes(front: Front, grants: Grants, store: SealedStore, chat_ori
         return {"url": url}
 
     async def callback(request: Request) -> Response:
-        if not (return_to := await store.get(_key(request, request.query_params.get("state", "")))):
+        try:
+            return_to = await store.get(_key(request, request.query_params.get("state", "")))
+        except CitewellError as error:  # which may name a database, and anyone may ask
+            logging.getLogger(__name__).error("%s", error)
+            return PlainTextResponse("The gateway cannot use its store. Reload this page in a moment.", 503)
+        if not return_to:
             return PlainTextResponse("This link is unknown or has expired. Start connecting again.", 400)
         returned = {key: value for key, value in request.query_params.items() if key in ("code", "state", "error")}
         return RedirectResponse(f"{return_to}?{urlencode(returned)}", 303, {"Referrer-Policy": "no-referrer"})

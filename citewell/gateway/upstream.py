@@ -1,9 +1,10 @@
 """One registered server: its token, its deadline, and its share of the gateway."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal
 
 import anyio
@@ -12,11 +13,24 @@ from citewell.auth.exchange import Exchanges
 from citewell.auth.identity import Identity
 from citewell.core.errors import AccessDeniedError, CitewellError
 from citewell.core.words import fits_a_header
-from citewell.gateway.links import Json, Link, Request, TimedOutError, TokenRefusedError, UnavailableError
+from citewell.gateway.links import (
+    BrokenOffError,
+    Json,
+    Link,
+    Request,
+    TimedOutError,
+    TokenRefusedError,
+    UnavailableError,
+    UnreachedError,
+)
 from citewell.gateway.list_cache import ListCache
 from citewell.gateway.registry import Entry
+from citewell.telemetry.metrics import count_retry
 
 _MOST_CALLS_AT_ONCE = 256
+_MOST_TOOLS_NOTED = 500
+_MOST_SENDS = 3
+_MOST_CONNECTIONS = 8  # a load balancer may pick a dead replica several times running
 
 
 @dataclass(eq=False)
@@ -27,6 +41,7 @@ class Upstream:
     exchanges: Exchanges | None  # None if the gateway does not authenticate
     lists: ListCache = field(default_factory=ListCache)
     calls: int = 0
+    tools: set[str] = field(default_factory=set)  # that it has listed, and that may so be named in metrics
 
     @property
     def prefix(self) -> str:
@@ -36,6 +51,9 @@ class Upstream:
     def health(self) -> Literal["up", "unhealthy", "down"]:
         return "down" if not self.link.is_up else "unhealthy" if self.link.problem else "up"
 
+    def note_tools(self, names: Iterable[str]) -> None:
+        self.tools.update(islice(set(names) - self.tools, _MOST_TOOLS_NOTED - len(self.tools)))
+
     async def call(self, identity: Identity, request: Request, most_seconds: float | None = None) -> Json:
         seconds = min(self.entry.timeout_seconds, most_seconds or self.entry.timeout_seconds)
         if self.calls >= _MOST_CALLS_AT_ONCE:
@@ -43,7 +61,7 @@ class Upstream:
         self.calls += 1
         try:
             with anyio.move_on_after(seconds):
-                return await self.send(identity, request)
+                return await self._send_to_any_replica(identity, request)
         finally:
             self.calls -= 1
         raise TimedOutError(f"The server {self.name} did not reply in {seconds:g} s.")
@@ -61,6 +79,20 @@ class Upstream:
                 raise
         with self._named():
             return await self.link.send(request, renewed)
+
+    async def _send_to_any_replica(self, identity: Identity, request: Request) -> Json:
+        connections = sends = 0
+        while True:
+            try:
+                return await self.send(identity, request)
+            except (UnreachedError, BrokenOffError) as error:
+                connections, sends = connections + 1, sends + isinstance(error, BrokenOffError)
+                if connections == _MOST_CONNECTIONS or sends == _MOST_SENDS or not self.link.is_up:
+                    raise
+                if isinstance(error, BrokenOffError) and not await request.may_repeat():
+                    raise
+            count_retry(self.name)
+            request = replace(request, is_retry=True)
 
     async def _token(self, identity: Identity, refused: str = "") -> str | None:
         if variable := self.entry.token_env:

@@ -1,21 +1,26 @@
-"""What every server shares: read-only tools, errors a caller can read, and /healthz."""
+"""What every server shares: read-only tools, errors a caller can read, counts of calls, and /healthz."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mcp.server.caching import CacheableMethod, CacheHint
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer, RequestStateSecurity
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from citewell.auth.bodies import object_at
 from citewell.core.errors import DENIED, AccessDeniedError, CitewellError
+from citewell.telemetry.metrics import count_tool_call
 
 if TYPE_CHECKING:
     from citewell.connectors.live import Live
@@ -46,6 +51,8 @@ def _server(name: str, instructions: str, check_back_end: Callable[[], Awaitable
         cache_hints=dict.fromkeys(_LISTS, CacheHint(ttl_ms=30_000, scope="private")),
     )
 
+    server.middleware.append(partial(_counted, server))
+
     @server.custom_route("/healthz", methods=["GET"])  # type: ignore[untyped-decorator]
     async def healthz(_: Request) -> JSONResponse:
         try:
@@ -55,6 +62,28 @@ def _server(name: str, instructions: str, check_back_end: Callable[[], Awaitable
         return JSONResponse({"status": "ok"})
 
     return server
+
+
+async def _counted(server: MCPServer, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    if ctx.method != "tools/call":
+        return await call_next(ctx)
+    asked, began, outcome = (ctx.params or {}).get("name"), time.perf_counter(), "cancelled"
+    tool = next((each.name for each in await server.list_tools() if each.name == asked), "unknown")
+    try:
+        outcome = _outcome_of(result := await call_next(ctx))
+        return result
+    except Exception:
+        outcome = "error"
+        raise
+    finally:
+        count_tool_call(server.name, tool, outcome, time.perf_counter() - began)
+
+
+def _outcome_of(result: HandlerResult) -> str:
+    fields = object_at(result.model_dump(by_alias=True) if isinstance(result, BaseModel) else result)
+    if fields.get("isError"):
+        return "denied" if DENIED in str(fields.get("content")) else "error"
+    return "input_required" if fields.get("resultType") == "input_required" else "ok"
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
@@ -29,7 +29,7 @@ from citewell.servers.base import STATE_SECURITY
 
 ASKING: ContextVar[Asked] = ContextVar("asking")
 
-_KEPT_SECONDS = 30  # what a user is offered changes as documents and collections do
+_KEPT_SECONDS = 30
 _MOST_KEPT = 256
 _CHECKED_BY_THE_DOOR = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
@@ -39,15 +39,20 @@ class PerUser:
         self,
         door: Door,
         build: Callable[[Identity, Filters], MCPServer],
+        offered: Callable[[Identity], Hashable],
         traced: Callable[[object], AbstractContextManager[None]],
         state_key: bytes,
     ) -> None:
-        """`traced` takes a request's traceparent. Replicas need the same `state_key` to resume each other's calls."""
+        """`offered` is what `build` takes from the store. It is read for each request, so that replicas agree.
+
+        `traced` takes a request's traceparent. Replicas need the same `state_key` to resume each other's calls.
+        """
         self._door = door
         self._build = build
+        self._offered = offered
         self._traced = traced
         self._state_key = state_key
-        self._kept: OrderedDict[tuple[Identity, Filters], tuple[MCPServer, float]] = OrderedDict()
+        self._kept: OrderedDict[tuple[Identity, Filters, Hashable], tuple[MCPServer, float]] = OrderedDict()
         self._logged: set[str] = set()
 
     def application(self, check: Callable[[], None]) -> Starlette:
@@ -66,7 +71,11 @@ class PerUser:
             identity = await self._door.identify(Headers(scope=scope))
             body, receive = await read_json(receive, DEFAULT_MAX_REQUEST_BODY_SIZE)
             asked = _asked_in(meta := object_at(body, "params", "_meta"))
-            server = await self._server_for(identity, Filters(collections=asked.collections, tags=asked.tags))
+            try:
+                server = await self._server_for(identity, Filters(collections=asked.collections, tags=asked.tags))
+            except CitewellError as error:
+                logging.getLogger(__name__).error("%s", error)
+                raise RefusalError(503, "The server cannot use its tenant's home. Its log says why.") from error
         except RefusalError as refusal:
             # The gateway tells its caller only the status. There are few reasons, so nobody can flood the log.
             if refusal.status in (401, 403) and str(refusal) not in self._logged:
@@ -90,15 +99,12 @@ class PerUser:
             STATE_SECURITY.set(RequestStateSecurity(keys=[self._state_key], bind_principal=lambda _: user))
             return self._build(identity, filters)
 
-        user, (server, built) = identity.key, self._kept.get((identity, filters), (None, 0.0))
+        key = (identity, filters, await run_in_threadpool(self._offered, identity))
+        user, (server, built) = identity.key, self._kept.get(key, (None, 0.0))
         if server is None or time.monotonic() - built > _KEPT_SECONDS:
-            try:
-                server = await asyncio.to_thread(build)
-            except CitewellError as error:
-                logging.getLogger(__name__).error("%s", error)
-                raise RefusalError(503, "The server cannot use its tenant's home. Its log says why.") from error
-            self._kept.pop((identity, filters), None)
-            self._kept[identity, filters] = (server, time.monotonic())
+            server = await asyncio.to_thread(build)
+            self._kept.pop(key, None)
+            self._kept[key] = (server, time.monotonic())
             if len(self._kept) > _MOST_KEPT:
                 self._kept.popitem(last=False)
         return server

@@ -1,1 +1,1 @@
-"""OpenTelemetry traces of questions."""
+"""Traces of questions, and the health and metrics of services."""

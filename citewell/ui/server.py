@@ -18,6 +18,7 @@ from streamlit.web.bootstrap import load_config_options
 
 from citewell.app.authentication import Authentication
 from citewell.app.desks import Desks
+from citewell.app.monitoring import watch
 from citewell.app.sessions import Session, Sessions
 from citewell.app.tenants import tenant_homes
 from citewell.auth.door import is_from_this_machine
@@ -28,6 +29,7 @@ from citewell.ingest.file_kinds import LARGEST_BYTES
 from citewell.mcp_clients.gateway import Gateway
 from citewell.servers.transport import LOOPBACK, Address, listening, run_app
 from citewell.settings import DEFAULT_TENANT
+from citewell.telemetry.health import Health
 from citewell.ui.frame import draw_page, on_error
 from citewell.ui.session import Site
 from citewell.ui.sign_in import ACCOUNT, COOKIE, SignedInOnly
@@ -67,6 +69,7 @@ def serve(
     site_of: SiteOf,
     reader: str | None,
     address: Address,
+    health: Health,
     on_listening: Callable[[str], None],
 ) -> None:
     auth.require_no_reader(reader)
@@ -89,8 +92,9 @@ def serve(
         place = {"server.port": listener.getsockname()[1], "server.corsAllowedOrigins": [url]}
         load_config_options({**_OPTIONS, **place, "logger.level": log_level})
         app = st.App(partial(draw_page, site), middleware=[Middleware(_WithPolicy), guard], on_script_error=on_error)
+        watch(health, [each.own.workspace for each in desks.values()])
         on_listening(url)
-        asyncio.run(run_app(app, listener))
+        asyncio.run(run_app(app, listener, health))
 
 
 def _local_site(desks: Desks, principal: Principal, site_of: SiteOf) -> Site:
