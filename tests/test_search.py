@@ -202,7 +202,7 @@ def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):
     citewell.ingest(folder)
     question = "Who approves refunds above 500 euros?"
     assert "finance director" in said(citewell.ask(question))
-    assert len(citewell._workspace.graph.neighbours(OWNER, ["fin-9"], [])) == 2
+    assert len(citewell._workspace.graphs.links.neighbours(OWNER, ["fin-9"], [])) == 2
     (folder / "rule.md").unlink()
     stale = citewell.ask(question)
     assert stale.status == "partial" and "moved or deleted" in stale.gaps[0]
@@ -210,7 +210,7 @@ def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):
     answer = citewell.ask(question)
     assert answer.status == "not_found" and "director" not in answer.model_dump_json()
     assert names(citewell.search(question)) == ["other.md"]
-    assert len(citewell._workspace.graph.neighbours(OWNER, ["fin-9"], [])) == 1
+    assert len(citewell._workspace.graphs.links.neighbours(OWNER, ["fin-9"], [])) == 1
 
 
 def test_copies_have_their_own_deletion_and_readers(citewell, write):

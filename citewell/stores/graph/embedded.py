@@ -5,15 +5,15 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from citewell.core.errors import CitewellError, GraphUnavailableError, one_line
+from citewell.stores.graph.copies import Copy, Edge, Node, Result, Session, keys_by_label, parts
 
 _JVM_OPTIONS = (
     "-Xrs",  # or SIGTERM crashes the process and prints a report on stdout
@@ -23,18 +23,12 @@ _JVM_OPTIONS = (
     "-Darcadedb.polyglotEngineEnabled=false",
     f"-Djava.util.logging.config.file={Path(__file__).with_name('arcadedb-log.properties')}",
 )
-Result = TypeVar("Result")
-Node = tuple[str, str]  # a label and a key
 _LOADED_AT_ONCE = 20_000
 _LOCK_SECONDS = 30
 _starting = threading.Lock()
 
 
-class OutdatedCopyError(GraphUnavailableError):
-    """The copy must be built again from nothing."""
-
-
-class Session:
+class _Session:
     def __init__(self, database: Any) -> None:
         self._database = database
 
@@ -45,49 +39,49 @@ class Session:
         with self._database.transaction():
             self._database.command("opencypher", cypher, dict(parameters))
 
-    def load(self, edges: Sequence[tuple[str, Node, Node, Mapping[str, int]]]) -> None:
-        """Adds edges, each a type, two ends and properties, and their nodes, which must all be new."""
-        keys: dict[str, dict[str, None]] = defaultdict(dict)
-        by_type = defaultdict(list)
-        for kind, source, target, properties in edges:
-            keys[source[0]][source[1]] = keys[target[0]][target[1]] = None
-            by_type[kind].append((source, target, properties))
+    def load(self, edges: Sequence[Edge]) -> None:
         with self._database.graph_batch(use_wal=True, parallel_flush=False) as batch:
             ids: dict[Node, str] = {}
-            for label, names in keys.items():
-                for part in _parts(list(names)):
+            for label, keys in keys_by_label(edges).items():
+                for part in parts(keys, _LOADED_AT_ONCE):
                     created = batch.create_vertices(label, [{"key": key} for key in part])
                     ids.update(zip(((label, key) for key in part), created, strict=True))
-            for kind, rows in by_type.items():
-                for some in _parts(rows):
-                    batch.new_edges([ids[r[0]] for r in some], kind, [ids[r[1]] for r in some], [r[2] for r in some])
+            for kind in {edge[0] for edge in edges}:
+                for some in parts([edge for edge in edges if edge[0] == kind], _LOADED_AT_ONCE):
+                    acls = [{"acl": edge[3]} for edge in some]
+                    batch.new_edges([ids[edge[1]] for edge in some], kind, [ids[edge[2]] for edge in some], acls)
 
+    def types(self) -> set[str]:
+        return {row["name"] for row in self._database.query("sql", "SELECT name FROM schema:types").to_list()}
 
-def _parts(items: list[Result]) -> Iterator[list[Result]]:
-    return (items[start : start + _LOADED_AT_ONCE] for start in range(0, len(items), _LOADED_AT_ONCE))
+    def define(self, script: str) -> None:
+        self._database.command("sqlscript", script)
 
 
 class EmbeddedArcadeDb:
-    def __init__(self, folder: Path, schema: str) -> None:
+    """Holds one copy, which catches up whenever it is read."""
+
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._schema = schema
         self._in_use = threading.Lock()
 
-    def on_current_copy(self, catch_up: Callable[[Session], None], work: Callable[[Session], Result]) -> Result:
+    def read(self, copy: Copy, work: Callable[[Session], Result]) -> Result:
         try:
-            with self.session() as session:
-                catch_up(session)
+            with self._session() as session:
+                copy.catch_up(session)
                 return work(session)
         except GraphUnavailableError as error:
             if isinstance(error.__cause__, Timeout):
                 raise
-        # The copy is damaged or outdated, or belongs to another index.
-        with self.session(fresh=True) as session:
-            catch_up(session)
+        with self._session(fresh=True) as session:  # the copy is damaged, or an earlier release made it
+            copy.catch_up(session)
             return work(session)
 
+    def refresh(self, copy: Copy, wait_seconds: float) -> None:
+        self.read(copy, lambda _: None)
+
     @contextmanager
-    def session(self, fresh: bool = False) -> Iterator[Session]:
+    def _session(self, fresh: bool = False) -> Iterator[Session]:
         """Opens the database; an absent one, or any one if `fresh`, is created empty."""
         engine = start_engine()  # before the lock, which other processes would wait on meanwhile
         try:
@@ -99,9 +93,7 @@ class EmbeddedArcadeDb:
                 path = str(self.folder / "database")
                 database = engine.create_database(path) if is_new else engine.open_database(path)
                 try:
-                    if is_new:
-                        database.command("sqlscript", self._schema)
-                    yield Session(database)
+                    yield _Session(database)
                 finally:
                     database.close()
         except CitewellError:
