@@ -20,7 +20,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import ResourceUpdated, ToolsListChanged
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from citewell.servers.transport import listening, run_app
 
@@ -79,11 +79,13 @@ async def list_tools(ctx, params):
     ttl, scope = HINTS.get(who["path"], (3_600_000, "private"))
     if params and params.cursor:
         names = [f"of_{(who['user'] or 'all').split('@')[0]}"] * (scope == "private")
+        names += ["hang_up"] * (who["path"] == "/reading")
         names += ["grown"] * (who["path"] in GROWN)
     else:
         note(event="listed", path=who["path"], user=who["user"])
         names = TOOLS
-    tools = [types.Tool(name=name, description="A tool.", input_schema=REGION) for name in names]
+    hints = types.ToolAnnotations(read_only_hint=True) if who["path"].startswith("/reading") else None
+    tools = [types.Tool(name=name, description="A tool.", input_schema=REGION, annotations=hints) for name in names]
     return types.ListToolsResult(
         tools=tools, next_cursor="2" if names is TOOLS else None, ttl_ms=ttl, cache_scope=scope
     )
@@ -204,6 +206,9 @@ async def over_http(port):
         elif scope["path"] == "/aging" and is_there("aged") and "mcp-method" in request.headers:
             error = {"code": types.INVALID_REQUEST, "message": "No session."}
             answer = JSONResponse({"jsonrpc": "2.0", "id": "server-error", "error": error}, 400)
+        elif request.headers.get("mcp-name") == "hang_up":
+            note(event="hung up")
+            answer = Response(media_type="text/event-stream")
         elif scope["path"] == "/stuck" and request.headers.get("mcp-method") == "tools/list":
             note(event="stuck")
             await anyio.sleep_forever()
