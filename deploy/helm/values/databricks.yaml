@@ -1,0 +1,11 @@
+role: server
+name: databricks
+owner: Data platform
+image: slim
+needs: [store, auth, databricks-client]
+registry:
+  tenants: ["*"]
+replicas: {min: 2, max: 4}
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 512Mi}

@@ -1,0 +1,11 @@
+role: server
+name: github
+owner: Data platform
+image: slim
+needs: [store, auth, github-grants]
+registry:
+  tenants: ["*"]
+replicas: {min: 2, max: 4}
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 512Mi}
