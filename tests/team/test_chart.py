@@ -200,6 +200,13 @@ def test_a_service_is_given_only_the_secrets_that_it_needs(releases):
     assert all("value" not in each for service in OWN for each in releases[service].container["env"])
 
 
+def test_the_services_that_handle_uploads_have_one_home_path_and_one_config(releases):
+    api, *others = (releases[service] for service in ("api", "worker", "chat"))
+    for other in others:
+        assert other.container["args"][-2:] == api.container["args"][-2:] == ["--home", "/var/lib/citewell"]
+        assert settings_of(other) == settings_of(api)
+
+
 def test_a_server_has_every_tenants_home_and_a_worker_has_one(tools):
     server, worker = tools.render("code", TENANTS), tools.render("worker", {**TENANTS, "tenant": "acme"})
     mounts = {each["mountPath"]: each.get("subPath") for each in server.container["volumeMounts"]}
