@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from citewell.evals.evaluation import Request, evaluate, judge_for
-from citewell.stores.vectors import SqliteVectors
+from citewell.stores.vectors import DbVectors
 
 _FIRST_STAGE = ("rerank_candidates=0", "graph_hops=0")
 _PASSAGES_ALONE = (*_FIRST_STAGE, "document_weight=0")
@@ -35,15 +35,15 @@ def _chunks_of(characters: int) -> Iterator[None]:
 
 @contextmanager
 def _titles_in_vectors() -> Iterator[None]:
-    plain = SqliteVectors.texts
+    plain = DbVectors.texts
     query = "SELECT c.context FROM chunks c JOIN bodies b ON b.id = c.body WHERE b.vector_key = ?"
 
-    def titled(store: SqliteVectors, model: str, keys: Sequence[str]) -> Mapping[str, tuple[str, str]]:
+    def titled(store: DbVectors, model: str, keys: Sequence[str]) -> Mapping[str, tuple[str, str]]:
         texts = plain(store, model, keys)
         with store._database.read() as connection:
             return {key: (text, connection.execute(query, (key,)).fetchone()[0]) for key, (text, _) in texts.items()}
 
-    with patch.object(SqliteVectors, "texts", titled):
+    with patch.object(DbVectors, "texts", titled):
         yield
 
 

@@ -3,6 +3,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pytest
@@ -11,10 +12,26 @@ from hypothesis import settings
 from citewell import Citewell
 from citewell.cli.main import main
 from tests.support.endpoint import Endpoint, use_remote_embeddings
+from tests.support.postgres import homes_on_postgres
 from tests.support.repository import SHOP, Repository
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=["sqlite", "postgres"], default="sqlite", help="What every home is kept in.")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("store") != "sqlite" and item.get_closest_marker("sqlite_only"):
+        pytest.skip("It opens the home's own files, or starts a process that does.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def chosen_store(request):
+    with homes_on_postgres() if request.config.getoption("store") == "postgres" else nullcontext():
+        yield
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from citewell.lineage.memo import Memo
 from citewell.lineage.timeline import Snapshot
 from citewell.lineage.vba.finding import read_macros
 from citewell.lineage.walk import DIRECTIONS
-from citewell.stores.lineage import SqliteLineage
-from citewell.stores.lineage_writer import SqliteLineageWriter
+from citewell.stores.lineage import DbLineage
+from citewell.stores.lineage_writer import DbLineageWriter
 from tests.support.repository import SHOP
 from tests.support.workbook_files import macro_workbook
 
@@ -256,7 +256,7 @@ def test_a_workbook_is_cited_by_its_macro_and_outlasts_a_failed_read(citewell, w
             return json.dumps(modules).encode()
 
         database = citewell._workspace.database
-        intake = Intake(SqliteLineage(database), SqliteLineageWriter(database), lambda path, text: False)
+        intake = Intake(DbLineage(database), DbLineageWriter(database), lambda path, text: False)
         bears = intake.offer(book, fingerprint, read)
         intake.forget_others([book], [])
         return bears, citewell.lineage(None)["exposures"]

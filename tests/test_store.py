@@ -14,17 +14,17 @@ from citewell import Citewell, CitewellError
 from citewell.core.access import EVERYONE, NOBODY, OWNER, Principal
 from citewell.core.document import Chunk, Document, Scope, sha256
 from citewell.ingest.files import fingerprint
-from citewell.stores.database import Database
-from citewell.stores.index import SqliteIndex
-from citewell.stores.schema import MIGRATIONS
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.index import DbIndex
+from citewell.stores.sqlite.database import SqliteDatabase
+from citewell.stores.sqlite.schema import MIGRATIONS
+from citewell.stores.writer import DbWriter
 from tests.support.endpoint import embedded, use_remote_embeddings
 from tests.support.values import CITEWELL, counts, names, running
 
 
 @pytest.fixture
 def database(home):
-    with closing(Database(home / "citewell.db")) as opened:
+    with closing(SqliteDatabase(home / "citewell.db")) as opened:
         yield opened
 
 
@@ -48,12 +48,12 @@ def test_bm25_ranks_as_rank_bm25_does(database):
     zipf = [1 / (rank + 1) for rank in range(600)]
     corpus = [chance.choices(vocabulary, zipf, k=chance.randint(20, 120)) for _ in range(300)]
     for number, words in enumerate(corpus):
-        SqliteWriter(database).put(document(str(number), " ".join(words)), Scope(EVERYONE))
+        DbWriter(database).put(document(str(number), " ".join(words)), Scope(EVERYONE))
     reference = BM25Okapi(corpus, k1=1.2, b=0.75)
     for _ in range(40):
         query = chance.sample(vocabulary[30:], 4)  # the two differ for words in over half the documents
         scores = reference.get_scores(query)
-        ours = [scores[int(p.evidence.document_id)] for p in SqliteIndex(database).match_keywords(OWNER, query, 10)]
+        ours = [scores[int(p.evidence.document_id)] for p in DbIndex(database).match_keywords(OWNER, query, 10)]
         assert ours == pytest.approx([score for score in sorted(scores, reverse=True)[:10] if score > 0])
 
 
@@ -70,30 +70,30 @@ def test_bm25_ranks_as_rank_bm25_does(database):
     ],
 )
 def test_every_group_of_readers_must_be_met(database, scope, principal, may_read):
-    SqliteWriter(database).put(document("a", "secret"), scope)
-    assert bool(SqliteIndex(database).match_keywords(principal, ["secret"], 5)) == may_read
+    DbWriter(database).put(document("a", "secret"), scope)
+    assert bool(DbIndex(database).match_keywords(principal, ["secret"], 5)) == may_read
 
 
 def test_a_write_that_fails_midway_leaves_the_old_version(database, home):
-    writer = SqliteWriter(database)
+    writer = DbWriter(database)
     writer.put(document("a", "old"), Scope(EVERYONE))
     new = document("a", "new")
     with pytest.raises(CitewellError):
         writer.put(replace(new, chunks=(*new.chunks, Chunk("bad", None, 2, 2))), Scope(EVERYONE))
-    assert [p.evidence.text for p in SqliteIndex(database).match_keywords(OWNER, ["old", "new"], 5)] == ["old"]
+    assert [p.evidence.text for p in DbIndex(database).match_keywords(OWNER, ["old", "new"], 5)] == ["old"]
     assert_whole(home)
 
 
 def test_migrations_run_in_order_once_and_all_or_nothing(database):
-    SqliteWriter(database).put(document("a", "kept"), Scope(EVERYONE))
+    DbWriter(database).put(document("a", "kept"), Scope(EVERYONE))
     later = (*MIGRATIONS, ["CREATE TABLE extra (a)"], ["ALTER TABLE extra ADD COLUMN b"])
     with pytest.raises(CitewellError):
-        Database(database.path, (*later, ["not SQL"]))
+        SqliteDatabase(database.path, (*later, ["not SQL"]))
     for _ in range(2):
-        with closing(Database(database.path, later)) as migrated:
-            assert SqliteIndex(migrated).match_keywords(OWNER, ["kept"], 1)
+        with closing(SqliteDatabase(database.path, later)) as migrated:
+            assert DbIndex(migrated).match_keywords(OWNER, ["kept"], 1)
     with pytest.raises(CitewellError, match="newer Citewell"):
-        Database(database.path)
+        SqliteDatabase(database.path)
 
 
 @pytest.mark.parametrize("schema", [1, 2, 3, 4, 5])
@@ -101,7 +101,7 @@ def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
     text = "Refunds are paid back to the card that was used, within five working days of the return reaching us."
     folder = write({"a.md": text})
     path, version = str(folder / "a.md"), sha256(text)
-    with closing(Database(home / "citewell.db", MIGRATIONS[: min(schema, 2)])) as old, old.write() as connection:
+    with closing(SqliteDatabase(home / "citewell.db", MIGRATIONS[: min(schema, 2)])) as old, old.write() as connection:
         for table, row in {
             "meta": ("embedding_model", "remote-a"),
             "acls": (1, "local", '[["finance"]]'),
@@ -115,7 +115,7 @@ def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
         }.items():  # fmt: skip
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
         connection.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
-    Database(home / "citewell.db", MIGRATIONS[:schema]).close()
+    SqliteDatabase(home / "citewell.db", MIGRATIONS[:schema]).close()
     use_remote_embeddings(home, endpoint)
     with Citewell(home) as citewell:
         assert citewell.get("a.md", reader="ann,finance").text == text

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from citewell.app.storage import open_database
 from citewell.auth.door import Door
 from citewell.auth.exchange import Exchanger, StandardExchanger
 from citewell.auth.identity import Hop, Verifier
@@ -16,8 +17,8 @@ from citewell.auth.team_tokens import HopTokens, HopTokenVerifier, TeamTokenVeri
 from citewell.core.errors import UsageError
 from citewell.core.hosts import is_loopback
 from citewell.settings import GATEWAY_PORT, AuthSettings, OAuthClient, load_settings, resolve_home
-from citewell.stores.database import DATABASE_NAME, Database
-from citewell.stores.tokens import SqliteTokens, SqliteVault
+from citewell.stores.engine import Database
+from citewell.stores.tokens import DbTokens, DbVault
 
 if TYPE_CHECKING:
     from citewell.auth.grants import Grants
@@ -36,18 +37,20 @@ class Authentication:
 
     @cached_property
     def database(self) -> Database:
-        return Database(self.home / DATABASE_NAME)
+        return open_database(self.home, self.settings)
 
     @cached_property
-    def tokens(self) -> SqliteTokens:
-        return SqliteTokens(self.database)
+    def tokens(self) -> DbTokens:
+        return DbTokens(self.database)
 
     @cached_property
     def secret(self) -> Secret:
+        if self.settings.store and not self.own.secret_env:
+            raise UsageError("With [store], replicas must share one secret. Name its variable in auth.secret_env.")
         return secret_of(self.home, self.own.secret_env)
 
     def sealed(self, longest: int | None = None) -> SealedStore:
-        return SealedStore(SqliteVault(self.database), self.secret, longest)
+        return SealedStore(DbVault(self.database), self.secret, longest)
 
     def grants(self, gateway_url: str | None = None) -> "Grants":
         from citewell.auth.grants import Grants

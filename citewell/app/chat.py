@@ -19,8 +19,9 @@ from citewell.core.errors import CitewellError, NoConversationError, UsageError,
 from citewell.core.sources import Choice
 from citewell.core.traces import Trace
 from citewell.core.words import checked_question, tidied
-from citewell.stores.checkpoints import SqliteCheckpoints
-from citewell.stores.conversations import SqliteConversations
+from citewell.stores.checkpoints import DbCheckpoints
+from citewell.stores.conversations import DbConversations
+from citewell.telemetry.metrics import count_question
 
 if TYPE_CHECKING:
     from citewell.mcp_clients.gateway import Gateway
@@ -48,7 +49,7 @@ class Chat:
         self._principal = principal
         self._runs = runs
         self._gateway = gateway
-        self._store = SqliteConversations(workspace.database, principal)
+        self._store = DbConversations(workspace.database, principal)
 
     def conversations(self) -> list[Conversation]:
         return self._store.listed()
@@ -134,6 +135,8 @@ class Chat:
         except Exception as error:
             logging.getLogger(__name__).debug("A question failed.", exc_info=True)
             outcome = {"state": "failed", "error": explained(error)}
+        if outcome["state"] != "waiting":
+            count_question(outcome["answer"].status if "answer" in outcome else "failed")
         try:
             await asyncio.to_thread(self._update, exchange.id, **outcome, events=_lasting(run.events))
         except NoConversationError:
@@ -149,7 +152,7 @@ class Chat:
         history = await asyncio.to_thread(self.history_before, exchange)
         now = exchange.asked.astimezone(workspace.now().tzinfo)  # JSON keeps the offset, but not the zone
         asking = Asking(principal, exchange.question, history, now, exchange.narrowing, exchange.id, self._gateway)
-        resumable = Resumable(SqliteCheckpoints(workspace.database, exchange.id), exchange.replies)
+        resumable = Resumable(DbCheckpoints(workspace.database, exchange.id), exchange.replies)
         result = await ask(workspace, asking, run.events.append, resumable)
         if isinstance(result, Choice):
             return {"state": "waiting", "choice": result}

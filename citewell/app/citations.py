@@ -62,7 +62,11 @@ def file_of(evidence: Evidence) -> Path | None:
 
 def stale_citations(workspace: Workspace, answer: Answer) -> list[str]:
     """Says so when a cited file is no longer what was read, as its link may then open the wrong place."""
-    paths = dict.fromkeys(str(path) for path in map(file_of, answer.evidence) if path)
+    files = [path for path in map(file_of, answer.evidence) if path]
+    if workspace.database.is_shared:  # it holds the uploads itself, and files that other machines read
+        uploads = workspace.uploads_folder
+        files = [path for path in files if os.path.exists(path.parent) and not path.is_relative_to(uploads)]
+    paths = dict.fromkeys(map(str, files))
     found = []
     for path, indexed in workspace.catalog.fingerprints(paths).items():
         try:

@@ -17,8 +17,8 @@ from citewell.core.filters import checked_collection
 from citewell.core.words import well_formed
 from citewell.ingest.files import across_renames
 from citewell.lineage.paths import nearest
-from citewell.stores.approvals import SqliteApprovals
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.approvals import DbApprovals
+from citewell.stores.writer import DbWriter
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def remove(workspace: Workspace, references: Sequence[str], collection: str | No
     """Every reference is resolved first, so that a mistake in one removes nothing."""
     if bool(references) == (collection is not None):
         raise UsageError("Name either documents or a collection to remove.")
-    writer, uploads = SqliteWriter(workspace.database), Uploads(workspace)
-    with uploads.lock:
+    writer, uploads = DbWriter(workspace.database), Uploads(workspace)
+    with uploads.lock():
         documents: dict[int, str] = {}
         files: set[str] = set()
         for reference in checked_references(references):
@@ -58,12 +58,12 @@ def remove(workspace: Workspace, references: Sequence[str], collection: str | No
 
 
 def held(workspace: Workspace, references: Sequence[str], collection: str | None) -> list[tuple[str, Evidence]]:
-    approvals = SqliteApprovals(workspace.database)
+    approvals = DbApprovals(workspace.database)
     return approvals.held(OWNER, checked_references(references), _existing(workspace, collection))
 
 
 def approve(workspace: Workspace, references: Sequence[str], collection: str | None) -> int:
-    approvals = SqliteApprovals(workspace.database)
+    approvals = DbApprovals(workspace.database)
     count = approvals.approve(OWNER, checked_references(references), _existing(workspace, collection))
     _settle(workspace)
     return count
@@ -72,7 +72,7 @@ def approve(workspace: Workspace, references: Sequence[str], collection: str | N
 def withdraw(workspace: Workspace, references: Sequence[str]) -> int:
     if not references:
         raise UsageError("Name the documents or passages to withdraw.")
-    count = SqliteApprovals(workspace.database).withdraw(OWNER, checked_references(references))
+    count = DbApprovals(workspace.database).withdraw(OWNER, checked_references(references))
     _settle(workspace)
     return count
 
@@ -99,7 +99,7 @@ def _settle(workspace: Workspace) -> None:
     workspace.database.flush()
 
 
-def _files_of(writer: SqliteWriter, collection: str) -> list[str]:
+def _files_of(writer: DbWriter, collection: str) -> list[str]:
     """With those that gave no document, such as a dbt manifest."""
     roots = writer.roots()
     files = (
@@ -108,7 +108,7 @@ def _files_of(writer: SqliteWriter, collection: str) -> list[str]:
     return [file for file in files if (scope := nearest(roots, file)) and scope.collection == collection]
 
 
-def _mark_unread(writer: SqliteWriter, file: str) -> bool:
+def _mark_unread(writer: DbWriter, file: str) -> bool:
     """So that the next ingest reads the file again. True if nothing of it is left."""
     state = writer.files_under(file).get(file)
     if state and state.documents:
@@ -118,7 +118,7 @@ def _mark_unread(writer: SqliteWriter, file: str) -> bool:
     return True
 
 
-def _forget_collection(workspace: Workspace, writer: SqliteWriter, collection: CollectionView) -> None:
+def _forget_collection(workspace: Workspace, writer: DbWriter, collection: CollectionView) -> None:
     """A restricted path stays known, or the next ingest of a folder above it would open it to all."""
     if not collection.requires_approval:
         roots = writer.roots().items()

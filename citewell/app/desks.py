@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,9 @@ class Desk:
 
     def chat(self, principal: Principal, gateway: "Gateway | None" = None) -> Chat:
         return Chat(self.workspace, principal, self._runs, gateway)
+
+    def wait_for_questions(self, seconds: float) -> None:
+        wait([run.future for run in self._runs.copy().values()], seconds)
 
     def read(self, path: str, collection: str | None = None) -> None:
         """Starts to ingest a file or folder of this machine."""

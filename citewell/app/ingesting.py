@@ -1,4 +1,4 @@
-"""An ingest run: documents first, so that keyword search works at once, then the graph and vectors."""
+"""An ingest run: documents first, so that keyword search works at once, then vectors and the graph."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -18,8 +18,8 @@ from citewell.ingest.reading import FileReader
 from citewell.ingest.report import IngestReport, Progress
 from citewell.ingest.sync import FileSync
 from citewell.lineage.sql.dialects import checked_dialect
-from citewell.stores.vectors import SqliteVectors
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.vectors import DbVectors
+from citewell.stores.writer import DbWriter
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ def ingest(
     if reembed:
         # Trying the model first also keeps the old one in use unless the new one works.
         width = len(workspace.embedder.embed_query("test"))
-        SqliteVectors(workspace.database).switch_model(workspace.settings.embeddings.model, width)
+        DbVectors(workspace.database).switch_model(workspace.settings.embeddings.model, width)
     with new_reader(workspace) as reader:
         report = read_paths(workspace, reader, paths, filing, progress)
     if wait:
-        link(workspace, report, progress)
         report.failed += work_off(workspace, progress, uploads=False)
+    link(workspace, report, progress, wait)
     return report
 
 
@@ -81,15 +81,17 @@ def read_paths(
     workspace: Workspace, reader: FileReader, paths: Sequence[Path], filing: Filing, progress: Progress
 ) -> IngestReport:
     """Leaves the documents searchable by keyword, and the rest of the work queued."""
-    SqliteVectors(workspace.database).adopt_model(workspace.settings.embeddings.model)
+    DbVectors(workspace.database).adopt_model(workspace.settings.embeddings.model)
     if filing.requires_approval:
         workspace.collections.save(LOCAL_TENANT, filing.scope["collection"], None, True)
     lineage = LineageIngest(workspace, progress)
-    sync = FileSync(SqliteWriter(workspace.database), reader, workspace.home, progress, lineage.intake)
+    sync = FileSync(
+        DbWriter(workspace.database), reader, workspace.home, workspace.uploads_folder, progress, lineage.intake
+    )
     report = sync.run(paths, filing.scope)
     lineage.finish(sync, filing.dialect, report)
     plan_jobs(workspace, progress)
-    SqliteWriter(workspace.database).mark_synced(map(str, sync.named))
+    DbWriter(workspace.database).mark_synced(map(str, sync.named))
     report.notes += notes_on_approval(workspace, report)
     workspace.database.flush()
     return report
@@ -124,15 +126,15 @@ def watch(
             filing = Filing()  # said once: readers that are changed meanwhile must stay changed
 
 
-def link(workspace: Workspace, report: IngestReport, progress: Progress) -> None:
+def link(workspace: Workspace, report: IngestReport, progress: Progress, wait: bool) -> None:
+    """An embedded graph would catch up at the next search. One on a server would not."""
     is_changed = report.added or report.updated or report.removed or report.lineage.new_commits
-    if not (workspace.settings.retrieval.graph_hops and is_changed):
+    if not (workspace.settings.retrieval.graph_hops and (workspace.graphs.server or (wait and is_changed))):
         return
     progress("Linking", 0, 1)
     try:
-        workspace.graph.refresh()
-        if report.lineage.tables:
-            workspace.lineage_graph.refresh()
+        workspace.graphs.refresh(bool(report.lineage.tables))
     except GraphUnavailableError as error:
-        report.notes.append(f"Searches will skip graph expansion: {error}.")
+        outcome = "The graph was not refreshed" if workspace.graphs.server else "Searches will skip graph expansion"
+        report.notes.append(f"{outcome}: {error}.")
     progress("Linking", 1, 1)

@@ -17,9 +17,9 @@ from citewell.lineage.links import links_of
 from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage
 from citewell.lineage.timeline import Snapshot
-from citewell.stores.lineage import SqliteLineage
-from citewell.stores.lineage_writer import SqliteLineageWriter
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.lineage import DbLineage
+from citewell.stores.lineage_writer import DbLineageWriter
+from citewell.stores.writer import DbWriter
 
 _FILES_NAMED = 5
 
@@ -28,8 +28,8 @@ class LineageIngest:
     def __init__(self, workspace: Workspace, progress: Progress) -> None:
         self._workspace = workspace
         self._progress = progress
-        self._store = SqliteLineage(workspace.database)
-        self._writer = SqliteLineageWriter(workspace.database)
+        self._store = DbLineage(workspace.database)
+        self._writer = DbLineageWriter(workspace.database)
         self.intake = Intake(self._store, self._writer, is_private)
 
     def finish(self, sync: FileSync, dialect: str | None, report: IngestReport) -> None:
@@ -37,7 +37,7 @@ class LineageIngest:
         for root in sync.named if dialect else ():
             self._writer.set_dialect(str(root), dialect or "")
         self._progress("History", 0, 1)
-        report.notes += self.intake.read_history(sync.named, list(SqliteWriter(self._workspace.database).roots()))
+        report.notes += self.intake.read_history(sync.named, list(DbWriter(self._workspace.database).roots()))
         self._progress("History", 1, 1)
         self.settle(report, self.intake.new_commits, sync.named)
 
@@ -76,7 +76,7 @@ class LineageIngest:
         paths = list(map(Path, files))
         self._writer.remove_files(files)
         self.intake.forget_others((), ())
-        list(self.intake.read_history(paths, list(SqliteWriter(self._workspace.database).roots())))
+        list(self.intake.read_history(paths, list(DbWriter(self._workspace.database).roots())))
         self.link()
 
     def link(self) -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from citewell.core.access import OWNER, Principal
 from citewell.core.errors import UsageError
 from citewell.core.filters import NO_FILTERS, Filters
-from citewell.stores.approvals import SqliteApprovals
-from citewell.stores.tokens import SqliteVault
+from citewell.stores.approvals import DbApprovals
+from citewell.stores.tokens import DbVault
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
@@ -59,8 +59,8 @@ def live_server(workspace: "Workspace", name: str, principal: Principal, filters
             f"The {name} server needs a connector of type {' or '.join(LIVE_SERVERS[name])}{wanted}, "
             "and a token of the user's own. See [connectors] in citewell.toml."
         )
-    withdrawn = partial(SqliteApprovals(workspace.database).withdrawn_among, principal.tenant)
-    live = Live(connections, principal, workspace.credentials, withdrawn, SqliteVault(workspace.database), filters)
+    withdrawn = partial(DbApprovals(workspace.database).withdrawn_among, principal.tenant)
+    live = Live(connections, principal, workspace.credentials, withdrawn, DbVault(workspace.database), filters)
     module = name.replace("-", "_")
     server: MCPServer = getattr(import_module(f"citewell.servers.{module}"), f"{module}_server")(live)
     return server

@@ -14,8 +14,8 @@ from citewell.auth.sign_in import LOOPBACK_CALLBACK, SignIn
 from citewell.core.errors import CitewellError, StoreError, UsageError
 from citewell.mcp_clients.gateway import Gateway, SignInNeededError
 from citewell.settings import LOGIN_NAME
-from citewell.stores.database import Database
-from citewell.stores.tokens import SqliteVault
+from citewell.stores.engine import Database
+from citewell.stores.tokens import DbVault
 
 _ADVICE = "Run `citewell login` again."
 _USER = "owner"
@@ -26,7 +26,7 @@ _CLAIMS = "login/claims"
 class Login:
     def __init__(self, home: Path, database: Database) -> None:
         self._file = home / LOGIN_NAME
-        self._store = SealedStore(SqliteVault(database), secret_of(home, None))
+        self._store = SealedStore(DbVault(database), secret_of(home, None))
 
     def current(self) -> SignIn | None:
         try:

@@ -8,7 +8,7 @@ from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.ingest.report import Problem, Progress
 from citewell.lineage.paths import nearest
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.writer import DbWriter
 
 _MOST_LISTED = 1000
 
@@ -17,8 +17,10 @@ def retry(workspace: Workspace, job_id: str | None, progress: Progress) -> tuple
     """One job, or all failed jobs and files. Says how many were tried, and what failed again."""
     count, failed = workspace.jobs.retry(job_id), []
     files = [problem["path"] for problem in workspace.catalog.file_problems(OWNER) if problem["kind"] == "failed"]
+    if workspace.database.is_shared:  # an upload is a file only while its job runs
+        files = [file for file in files if not Path(file).is_relative_to(workspace.uploads_folder)]
     if files and job_id is None:
-        writer = SqliteWriter(workspace.database)
+        writer = DbWriter(workspace.database)
         writer.forget_refusals()
         # By way of the paths they were ingested under: a file that is named stops following its folder's readers.
         roots = {root: root for root in writer.roots()}

@@ -17,11 +17,11 @@ from citewell.core.errors import CitewellError, UsageError, explained
 from citewell.ingest.file_kinds import is_private
 from citewell.ingest.report import Problem, Progress
 from citewell.lineage.remote import RemoteHistory
-from citewell.stores.lineage import SqliteLineage
-from citewell.stores.lineage_writer import SqliteLineageWriter
+from citewell.stores.lineage import DbLineage
+from citewell.stores.lineage_writer import DbLineageWriter
 from citewell.stores.sync_status import sync_states
-from citewell.stores.synced import SqliteSynced
-from citewell.stores.vectors import SqliteVectors
+from citewell.stores.synced import DbSynced
+from citewell.stores.vectors import DbVectors
 
 _LOOKS_FOR_A_STOP = 0.2  # seconds
 
@@ -39,8 +39,8 @@ class Syncing:
         report = self.workspace.loop.run(self._run(connections))
         report.notes += self._left_over()
         if wait:
-            link(self.workspace, report, self.progress)
             report.failed += work_off(self.workspace, self.progress, uploads=False)
+        link(self.workspace, report, self.progress, wait)
         return report
 
     def every(
@@ -76,7 +76,7 @@ class Syncing:
             raise UsageError(f"There is no connector '{unknown[0]}'. There are: {', '.join(sorted(known)) or 'none'}.")
         reports = []
         for name in dict.fromkeys(names):
-            with (store := SqliteSynced(self.workspace.database, name)).alone():
+            with (store := DbSynced(self.workspace.database, name)).alone():
                 reports.append(ConnectorReport(name=name, removed=store.forget(), is_complete=True))
         return self._settled(reports, 0)
 
@@ -86,15 +86,15 @@ class Syncing:
             raise UsageError("No connector is set up to sync. `citewell init` writes a citewell.toml that shows how.")
         if unknown := [name for name in names if name not in synced]:
             raise UsageError(f"No connector '{unknown[0]}' is set up to sync. There are: {', '.join(synced)}.")
-        SqliteVectors(self.workspace.database).adopt_model(self.workspace.settings.embeddings.model)
+        DbVectors(self.workspace.database).adopt_model(self.workspace.settings.embeddings.model)
         return [synced[name] for name in dict.fromkeys(names or synced)]
 
     async def _run(self, connections: Sequence[Connection]) -> SyncReport:
         database = self.workspace.database
-        history = RemoteHistory(SqliteLineage(database), SqliteLineageWriter(database), is_private)
+        history = RemoteHistory(DbLineage(database), DbLineageWriter(database), is_private)
 
         async def run(connection: Connection) -> ConnectorReport:
-            store, identities = SqliteSynced(database, connection.name), self.workspace.settings.identities
+            store, identities = DbSynced(database, connection.name), self.workspace.settings.identities
             try:
                 with store.alone(), new_reader(self.workspace) as reader:
                     sync = Sync(connection, identities, store, reader, history, self.progress)

@@ -1,18 +1,16 @@
 """Uploaded files: on disk before they are acknowledged, then ingested by a job like any other file."""
 
+import math
 import os
 import re
-import shutil
 import time
 import uuid
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
-
-from filelock import FileLock
 
 from citewell.app.ingesting import Filing, filing_of, new_reader, read_paths
 from citewell.app.workspace import Workspace
@@ -26,7 +24,8 @@ from citewell.core.words import well_formed
 from citewell.ingest.file_kinds import is_lock_file, size_limit
 from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.reading import FileReader, require_readable_kind
-from citewell.stores.writer import SqliteWriter
+from citewell.stores.uploaded import INCOMING
+from citewell.stores.writer import DbWriter
 
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
 _LONGEST_NAME_BYTES = 200
@@ -37,8 +36,12 @@ class Uploads:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.folder = workspace.uploads_folder
-        self._incoming = workspace.home / "incoming"
-        self.lock = FileLock(workspace.home / "uploads.lock")
+        self._files = workspace.uploaded
+        self._incoming = self.folder.with_name(INCOMING)
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held while an upload is put in place or deleted."""
+        return self._workspace.database.lock("uploads", math.inf)
 
     def accept(
         self, name: str, content: IO[bytes], collection: str, readers: Sequence[str] | None, labels: Mapping[str, Names]
@@ -53,10 +56,12 @@ class Uploads:
         job_id = uuid.uuid4().hex
         payload = {**{kind: scope.get(kind) for kind in ("collection", *LABEL_KINDS)}, "readers": readers}
         try:
-            _write_durably(content, self._incoming / job_id / target.name, self._workspace.home)
+            self._files.write(self._incoming / job_id / target.name, content)
             self._workspace.jobs.add_upload(job_id, str(target), {**payload, "path": str(target)})
         except BaseException:
-            self._discard([job_id])
+            with suppress(StoreError):  # a commit whose reply was lost may have made the job all the same
+                if job_id not in self._workspace.jobs.unfinished_uploads():
+                    self._discard([job_id])
             raise
         return self._workspace.jobs.status(job_id)
 
@@ -65,10 +70,12 @@ class Uploads:
         given, jobs = job.payload, self._workspace.jobs
         target = Path(given["path"])
         staged = self._incoming / job.id / target.name
+        if target.parent.parent != self.folder:
+            raise UnreadableError(f"{target.name} was uploaded to another home, {target.parent}. Upload it again.")
         filing = filing_of(given["readers"], given["collection"], {kind: given[kind] for kind in LABEL_KINDS})
-        with new_reader(self._workspace) as reader:
+        with new_reader(self._workspace) as reader, self._files.as_file(staged):
             _require_readable(reader, staged)
-            with self.lock:
+            with self.lock():
                 states = dict(jobs.uploads_of(str(target)))
                 if states.get(job.id, "done") == "done":  # deleted, or replaced by a later one, meanwhile
                     return {}
@@ -81,11 +88,9 @@ class Uploads:
     def sweep(self) -> None:
         """Deletes the bytes that a killed process left with no job."""
         wanted = self._workspace.jobs.unfinished_uploads()
-        with suppress(OSError):
-            old = [
-                path for path in self._incoming.iterdir() if time.time() - path.stat().st_mtime > _LONGEST_WRITE_SECONDS
-            ]
-            self._discard([path.name for path in old if path.name not in wanted])
+        staged = self._files.listed(self._incoming).items()
+        old = {path.parent.name for path, written in staged if time.time() - written > _LONGEST_WRITE_SECONDS}
+        self._discard(old - wanted.keys())
 
     def waiting(self, reference: str) -> set[str]:
         """The paths of the queued and failed uploads that go by this name."""
@@ -102,18 +107,19 @@ class Uploads:
         self._close(doomed, "It was deleted before it was read.")
         uploaded = [path for path in paths if Path(path).is_relative_to(self.folder)]
         for path in uploaded:
-            Path(path).unlink(missing_ok=True)
-        SqliteWriter(self._workspace.database).forget_roots(uploaded)
+            self._files.delete(Path(path))
+        DbWriter(self._workspace.database).forget_roots(uploaded)
 
     def _put_in_place(self, reader: FileReader, staged: Path, target: Path, filing: Filing) -> dict[str, Any]:
-        notes = [f"It replaces the earlier {target.name} in this collection."] * target.exists()
+        notes = [f"It replaces the earlier {target.name} in this collection."] * bool(self._files.listed(target))
         self._remove_if_readers_change(target, filing.scope)
         with staged.open("rb") as content:
-            _write_durably(content, target, self._workspace.home)
-        report = read_paths(self._workspace, reader, [target], filing, lambda *_: None)
+            self._files.write(target, content)
+        with self._files.as_file(target):
+            report = read_paths(self._workspace, reader, [target], filing, lambda *_: None)
         if failed := [problem.reason for problem in report.failed if problem.path == str(target)]:
             raise UnreadableError(f"{target.name}: {'; '.join(failed)}")
-        state = SqliteWriter(self._workspace.database).files_under(str(target))[str(target)]
+        state = DbWriter(self._workspace.database).files_under(str(target))[str(target)]
         return {"documents": list(state.documents), "notes": [*notes, *report.notes]}
 
     def _close(self, job_ids: Collection[str], note: str) -> None:
@@ -122,14 +128,14 @@ class Uploads:
 
     def _remove_if_readers_change(self, target: Path, scope: Mapping[str, Any]) -> None:
         """The new readers must not see the old text, even for a moment."""
-        writer = SqliteWriter(self._workspace.database)
+        writer = DbWriter(self._workspace.database)
         old, state = writer.roots().get(str(target)), writer.files_under(str(target)).get(str(target))
         if old and state and scope.get("readers", old.readers) != old.readers:
             writer.remove(state.documents.values())
 
     def _discard(self, job_ids: Collection[str]) -> None:
         for job_id in job_ids:
-            shutil.rmtree(self._incoming / job_id, ignore_errors=True)
+            self._files.delete(self._incoming / job_id)
 
 
 def _require_readable(reader: FileReader, staged: Path) -> None:
@@ -156,21 +162,3 @@ def _folder_name(collection: str) -> str:
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,60}", collection):
         return collection
     return f"{quote(collection, safe='')[:60].replace('.', '_')}.{sha256(collection)[:8]}"
-
-
-def _write_durably(content: IO[bytes], path: Path, top: Path) -> None:
-    unfinished = path.with_name(f".{sha256(path.name)[:16]}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("wb") as file:
-            shutil.copyfileobj(content, file)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-        for folder in path.parents if os.name == "posix" else ():
-            if folder.is_relative_to(top):
-                descriptor = os.open(folder, os.O_RDONLY)
-                os.fsync(descriptor)
-                os.close(descriptor)
-    except OSError as error:
-        raise StoreError(f"Cannot store the upload in {path.parent}: {error.strerror}. Free some space.") from error

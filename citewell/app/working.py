@@ -1,22 +1,26 @@
 """Plans the jobs that stored documents need, and sets a worker to them."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from threading import Event, Thread
 
 from citewell.app.workspace import Workspace
+from citewell.core.errors import StoreError
 from citewell.core.jobs import Kind
 from citewell.ingest.embedding import embed
 from citewell.ingest.enrichment import enrich
 from citewell.ingest.report import Problem, Progress
 from citewell.ingest.worker import Handler, Worker
-from citewell.stores.enrichment import SqliteEnrichment
+from citewell.stores.enrichment import DbEnrichment
 from citewell.stores.families import group_new_texts
-from citewell.stores.jobs import SqliteJobs
-from citewell.stores.vectors import SqliteVectors
+from citewell.stores.jobs import DbJobs
+from citewell.stores.vectors import DbVectors
+from citewell.telemetry.health import GRACE_SECONDS, beat
 
-_GRACE_SECONDS = 10
+_LONGEST_REST = 15.0
 
 
 def plan_jobs(workspace: Workspace, progress: Progress) -> None:
@@ -24,15 +28,17 @@ def plan_jobs(workspace: Workspace, progress: Progress) -> None:
     database, embeddings = workspace.database, workspace.settings.embeddings
     group_new_texts(database, partial(progress, "Comparing"))
     workspace.check()
-    workspace.jobs.cover("embed", SqliteVectors(database).lacking(embeddings.model), embeddings.batch_size)
+    workspace.jobs.cover("embed", DbVectors(database).lacking(embeddings.model), embeddings.batch_size)
     for kind, is_wanted in _enrichments(workspace).items():
-        workspace.jobs.cover(kind, SqliteEnrichment(database).lacking(kind) if is_wanted else [], 1)
+        workspace.jobs.cover(kind, DbEnrichment(database).lacking(kind) if is_wanted else [], 1)
 
 
 def work_off(workspace: Workspace, progress: Progress, uploads: bool, stop: Event | None = None) -> list[Problem]:
     """Does all that is queued, and says what failed."""
     with _worker(workspace, _handlers(workspace, uploads, others=True), stop or Event()) as worker:
         worker.drain(progress)
+    if uploads and workspace.settings.retrieval.graph_hops:  # without uploads it is an ingest, which links for itself
+        workspace.graphs.keep_up()
     workspace.database.flush()
     settings = workspace.settings
     models = {"upload": "upload", "embed": settings.embeddings.model}
@@ -53,19 +59,33 @@ def in_background(workspace: Workspace, is_wanted: bool = True) -> Iterator[None
     stop = Event()
 
     def serve(handlers: dict[Kind, Handler]) -> None:
-        with _worker(workspace, handlers, stop) as worker:
-            worker.serve()
+        rest = 0.0
+        while not stop.wait(rest):
+            started = time.monotonic()
+            beat()
+            try:
+                # Each time as a new worker, so that the job which the last one held is free.
+                with _worker(workspace, handlers, stop) as worker:
+                    worker.serve()
+            except StoreError as error:
+                logging.getLogger(__name__).warning("%s", error)
+                is_lasting = time.monotonic() - started < _LONGEST_REST
+                rest = min(_LONGEST_REST, 2 * rest + 0.5) if is_lasting else 0.5
 
     shares = [_handlers(workspace, True, others=False), _handlers(workspace, False, others=True)] if is_wanted else []
     threads = [Thread(target=serve, args=(share,), name="citewell-worker", daemon=True) for share in shares]
     for thread in threads:
         thread.start()
+    if is_wanted and workspace.graphs.server and workspace.settings.retrieval.graph_hops:
+        # No job waits for it, nor does the end: the next refresh mends one that is cut short.
+        Thread(target=workspace.graphs.follow, args=(stop,), name="citewell-graph", daemon=True).start()
     try:
         yield
     finally:
         stop.set()
+    deadline = time.monotonic() + GRACE_SECONDS  # a job that takes longer is left to the next worker
     for thread in threads:
-        thread.join(_GRACE_SECONDS)  # a job that takes longer is left to the next worker
+        thread.join(max(0, deadline - time.monotonic()))
 
 
 @contextmanager
@@ -80,7 +100,7 @@ def _worker(workspace: Workspace, handlers: dict[Kind, Handler], stop: Event) ->
         planned_at = generation
         return True
 
-    queue = SqliteJobs(workspace.database)
+    queue = DbJobs(workspace.database)
     with queue.at_work():
         yield Worker(queue, handlers, plan, stop)
 
@@ -92,8 +112,8 @@ def _handlers(workspace: Workspace, uploads: bool, others: bool) -> dict[Kind, H
 
         handlers["upload"] = Uploads(workspace).process
     if others:
-        handlers["embed"] = partial(embed, store=SqliteVectors(workspace.database), embedder=workspace.embedder)
-        store = SqliteEnrichment(workspace.database)
+        handlers["embed"] = partial(embed, store=DbVectors(workspace.database), embedder=workspace.embedder)
+        store = DbEnrichment(workspace.database)
         for kind, is_wanted in _enrichments(workspace).items():
             if is_wanted and (chat := workspace.chat):
                 handlers[kind] = lambda job: workspace.loop.run(enrich(job, store, chat))

@@ -6,12 +6,15 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, partial
 from importlib.util import find_spec
+from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
 from citewell.app.background_loop import BackgroundLoop
+from citewell.app.graphs import Graphs
 from citewell.app.live_servers import LIVE_SERVERS, RESEARCH_SERVERS, live_connections, live_server
 from citewell.app.querying import databases_for
+from citewell.app.storage import open_database, own_database, uploaded_to
 from citewell.app.sync_standing import sync_doubts
 from citewell.core.access import OWNER, Principal
 from citewell.core.errors import CitewellError, UsageError
@@ -26,15 +29,13 @@ from citewell.models.local import LocalEmbedder, LocalEntailer, LocalReranker
 from citewell.retrieval.code_search import CodeSearch
 from citewell.retrieval.domain_search import DomainSearch
 from citewell.settings import LOGIN_NAME, load_settings, resolve_home
-from citewell.stores.catalog import SqliteCatalog
-from citewell.stores.collections import SqliteCollections
-from citewell.stores.database import DATABASE_NAME, Database
-from citewell.stores.index import SqliteIndex
-from citewell.stores.jobs import SqliteJobs
-from citewell.stores.lineage import SqliteLineage
-from citewell.stores.lineage_graph import ArcadeLineageGraph
-from citewell.stores.link_graph import ArcadeLinkGraph
-from citewell.stores.traces import SqliteTraces
+from citewell.stores.catalog import DbCatalog
+from citewell.stores.collections import DbCollections
+from citewell.stores.index import DbIndex
+from citewell.stores.jobs import DbJobs
+from citewell.stores.lineage import DbLineage
+from citewell.stores.traces import DbTraces
+from citewell.stores.uploaded import UPLOADS
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
@@ -62,20 +63,23 @@ class Workspace:
         self.settings = settings = load_settings(self.home, model, base_url)
         if taken := set(_ALWAYS) & set(settings.sources):
             raise UsageError(f"sources.{taken.pop()} has the name of a built-in source. Rename it in citewell.toml.")
-        self.uploads_folder = self.home / "uploads"
-        self.database = Database(self.home / DATABASE_NAME)
-        self.catalog = SqliteCatalog(self.database)
-        self.collections = SqliteCollections(self.database)
-        self.jobs = SqliteJobs(self.database)
-        self.traces = SqliteTraces(self.database, settings.tracing.keep)
-        self.index = SqliteIndex(self.database)
-        self.graph = ArcadeLinkGraph(self.database)
-        self.lineage_graph = ArcadeLineageGraph(self.database)
-        self.lineage = LineageService(SqliteLineage(self.database), settings.lineage.lookback_days)
-        self.aid = LineageAid(self.lineage, self.lineage_graph)
+        self.database = open_database(self.home, settings)
+        self.uploaded = uploaded_to(self.database, self.home)
+        self.catalog = DbCatalog(self.database)
+        self.collections = DbCollections(self.database)
+        self.jobs = DbJobs(self.database)
+        self.traces = DbTraces(self.database, settings.tracing.keep)
+        self.index = DbIndex(self.database)
+        self.graphs = Graphs(self.home, settings.graph, self.database)
+        self.lineage = LineageService(DbLineage(self.database), settings.lineage.lookback_days)
+        self.aid = LineageAid(self.lineage, self.graphs.lineage)
         self.reranker = LocalReranker(settings.retrieval.reranker)
         self.loop = BackgroundLoop()
         self._configured: dict[tuple[str, bool], ConfiguredSource] = {}
+
+    @property
+    def uploads_folder(self) -> Path:
+        return self.uploaded.home / UPLOADS
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -103,7 +107,8 @@ class Workspace:
     def login(self) -> "Login":
         from citewell.app.login import Login
 
-        return Login(self.home, self.database)
+        # A sign-in is this home's alone, so it stays out of a shared store.
+        return Login(self.home, own_database(self.home) if self.database.is_shared else self.database)
 
     @property
     def is_logged_in(self) -> bool:
@@ -134,7 +139,7 @@ class Workspace:
     @cached_property
     def domain_search(self) -> DomainSearch:
         models, doubts = (self.embedder, self.reranker, self.chat), partial(sync_doubts, self)
-        return DomainSearch(self.index, self.graph, self.aid, *models, self.settings.retrieval, doubts)
+        return DomainSearch(self.index, self.graphs.links, self.aid, *models, self.settings.retrieval, doubts)
 
     @cached_property
     def verifier(self) -> "Verifier":
@@ -180,7 +185,7 @@ class Workspace:
             self.check()
         except CitewellError as error:
             found.append(str(error))
-        if self.settings.retrieval.graph_hops and not find_spec("arcadedb_embedded"):
+        if self.settings.retrieval.graph_hops and not (self.graphs.server or find_spec("arcadedb_embedded")):
             found.append("arcadedb-embedded is not installed on this platform, so searches skip graph expansion.")
         return found
 
@@ -241,15 +246,15 @@ class Workspace:
 
     def warm_up(self, principal: Principal) -> None:
         """Loads what a search needs, so that a first download is not taken for a slow source."""
-        embedded, _, total = self.index.vector_coverage(principal, self.settings.embeddings.model)
+        coverage = self.index.vector_coverage(principal, self.settings.embeddings.model)
         lineage = self.lineage.vocabulary(principal).lineage
         graph = Thread(target=self._refresh_graphs_quietly, args=(bool(lineage.tables),), daemon=True)
-        if total and self.settings.retrieval.graph_hops:
+        if coverage.has_passages and self.settings.retrieval.graph_hops and not self.graphs.server:
             graph.start()
         try:
-            if embedded and isinstance(self.embedder, LocalEmbedder):
+            if coverage.has_vectors and isinstance(self.embedder, LocalEmbedder):
                 self.embedder.load()
-            if total or lineage.tables or lineage.terms:
+            if coverage.has_passages or lineage.tables or lineage.terms:
                 self.reranker.load()
         finally:
             if graph.ident:
@@ -272,6 +277,7 @@ class Workspace:
             self.loop.stop()
         if recorder := vars(self).pop("recorder", None):
             recorder.close()
+        self.graphs.close()
         self.database.close()
 
     async def _disconnect(self) -> None:
@@ -289,9 +295,7 @@ class Workspace:
 
     def _refresh_graphs_quietly(self, has_tables: bool) -> None:
         with suppress(CitewellError):  # the search that needs it says what is wrong
-            self.graph.refresh()
-            if has_tables:
-                self.lineage_graph.refresh()
+            self.graphs.refresh(has_tables)
 
 
 def require_server(name: str) -> None:

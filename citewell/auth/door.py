@@ -1,6 +1,7 @@
 """What every service that listens does first: tells who is calling, or turns them away as RFC 6750 and 9728 say."""
 
 import base64
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ from starlette.routing import Route
 
 from citewell.auth.identity import LOCAL_OWNER, BadTokenError, Identity, Verifier
 from citewell.auth.jwts import MissingScopeError
-from citewell.core.errors import AccessDeniedError, CitewellError
+from citewell.core.errors import AccessDeniedError, CitewellError, StoreError
 from citewell.core.hosts import host_of, is_loopback, origin_of
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
@@ -61,6 +62,9 @@ class Door:
             raise self.bad_token(str(error)) from error
         except MissingScopeError as error:
             raise self._challenge(403, str(error), error="insufficient_scope") from error
+        except StoreError as error:  # which names the store, to a caller who is not yet known
+            logging.getLogger(__name__).warning("%s", error)
+            raise RefusalError(503, "The service cannot use its store. Try again shortly.") from error
         except CitewellError as error:
             raise RefusalError(403 if isinstance(error, AccessDeniedError) else 503, str(error)) from error
         if identity.tenant not in self.tenants:

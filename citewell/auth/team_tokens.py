@@ -1,5 +1,6 @@
 """For a team with no identity provider: tokens that Citewell makes, and the short ones that follow them on each hop."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ class TeamTokenVerifier:
         self._service = service
 
     async def verify(self, token: str) -> Identity:
-        if not (found := self._store.with_hash(sha256(token))):
+        if not (found := await asyncio.to_thread(self._store.with_hash, sha256(token))):
             raise BadTokenError("is unknown or was revoked")
         if found.expires <= time.time():
             raise BadTokenError("has expired")

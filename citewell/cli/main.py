@@ -13,6 +13,7 @@ from citewell.cli import (
     api,
     approve,
     ask,
+    backup,
     batch,
     check,
     collection,
@@ -61,6 +62,7 @@ for command in (
     approve.approve,
     approve.withdraw,
     remove.remove,
+    backup.export,
     jobs.jobs,
     jobs.worker,
     serve.serve,
@@ -72,6 +74,7 @@ for command in (
     login.servers,
 ):
     app.command()(command)
+app.command("import")(backup.import_)
 app.command("eval")(evaluate)
 app.add_typer(token.commands, name="token")
 # A statement may open with a `--` comment, which is not an option.

@@ -56,6 +56,13 @@ class Neighbour:
     is_named: bool
 
 
+@dataclass(frozen=True)
+class Coverage:
+    has_passages: bool
+    has_vectors: bool
+    waiting: int  # passages whose vector is still to be made
+
+
 class PassageIndex(Protocol):
     """Every method sees only what the principal may read. Rankings hold few copies of each text."""
 
@@ -84,8 +91,7 @@ class PassageIndex(Protocol):
 
     def first_passages(self, principal: Principal, documents: Collection[int]) -> list[Passage]: ...
 
-    def vector_coverage(self, principal: Principal, model: str) -> tuple[int, int, int]:
-        """How many passages have a vector, how many wait for one, and how many there are."""
+    def vector_coverage(self, principal: Principal, model: str) -> Coverage: ...
 
     def files_named(self, principal: Principal, path: str, limit: int) -> list[StoredFile]: ...
 

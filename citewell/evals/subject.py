@@ -17,7 +17,7 @@ from citewell.lineage.search_aid import LineageAid
 from citewell.lineage.service import LineageService
 from citewell.models.local import LocalReranker
 from citewell.settings import Settings
-from citewell.stores.lineage import SqliteLineage
+from citewell.stores.lineage import DbLineage
 
 
 @dataclass
@@ -55,8 +55,8 @@ class _RunWorkspace(Workspace):
         self.settings = settings
         # The parts that a workspace builds at once; the others read the settings on first use.
         self.reranker = LocalReranker(settings.retrieval.reranker)
-        self.lineage = LineageService(SqliteLineage(self.database), settings.lineage.lookback_days)
-        self.aid = LineageAid(self.lineage, self.lineage_graph)
+        self.lineage = LineageService(DbLineage(self.database), settings.lineage.lookback_days)
+        self.aid = LineageAid(self.lineage, self.graphs.lineage)
 
     @cached_property
     def agents(self) -> Agents:

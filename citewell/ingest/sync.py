@@ -37,7 +37,13 @@ class FileSync:
     """One run. Readers, collection and labels, where not given, stay as they were last set for a path."""
 
     def __init__(
-        self, writer: DocumentWriter, reader: FileReader, home: Path, progress: Progress, other: OtherReader
+        self,
+        writer: DocumentWriter,
+        reader: FileReader,
+        home: Path,
+        uploads: Path,
+        progress: Progress,
+        other: OtherReader,
     ) -> None:
         self.named: set[Path] = set()
         self.failed: set[Path] = set()  # what is stored for these stays
@@ -45,6 +51,7 @@ class FileSync:
         self._writer = writer
         self._reader = reader
         self._home = home
+        self._uploads = uploads
         self._progress = progress
         self._report = IngestReport()
         self._rescoped: set[int] = set()
@@ -66,6 +73,9 @@ class FileSync:
             self._apply(item, stored.pop(str(item.path), _NEVER_READ), is_named=item.path in named)
         self._progress("Reading", len(found), len(found))
         unreadable = [item.path for item in found.values() if item.kind == "unreadable"]
+        if not any(root.is_relative_to(self._uploads) for root in named):  # in a shared store they are no files
+            unreadable.append(self._uploads)
+            self.failed.add(self._uploads)
         for path, state in stored.items():
             if not any(map(Path(path).is_relative_to, unreadable)):
                 self._forget(path, state, ())

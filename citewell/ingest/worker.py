@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from threading import Event
-from typing import Any
+from typing import Any, Literal
 
 from citewell.core.errors import (
     CitewellError,
@@ -19,6 +19,8 @@ from citewell.core.errors import (
 from citewell.core.jobs import Job, JobQueue, Kind
 from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.report import Progress
+from citewell.telemetry.health import beat
+from citewell.telemetry.metrics import count_job
 
 Handler = Callable[[Job], Mapping[str, Any] | None]
 
@@ -71,9 +73,10 @@ class Worker:
             progress(_STAGES[kind], done[kind], done[kind])
 
     def serve(self) -> None:
-        """Until stopped. What could not be done is tried again after a rest."""
+        """Until stopped, or the store fails. What could not be done is tried again after a rest."""
         self._queue.revive()
         while not self._stop.is_set():
+            beat()
             try:
                 if any(time.monotonic() - since > _REST_AFTER_FAILURE for since in self._halted.values()):
                     self._halted.clear()
@@ -82,7 +85,9 @@ class Worker:
                     self._attempt(job)
                 elif not self._plan():
                     self._stop.wait(_POLL_SECONDS)
-            except CitewellError as error:  # a full disk or a changed setting, which someone may put right
+            except StoreError:
+                raise
+            except CitewellError as error:  # such as a changed setting, which someone may put right
                 _log.warning("%s", error)
                 self._stop.wait(_LONGEST_BACKOFF / 4)
             while self.failures:
@@ -94,28 +99,35 @@ class Worker:
         return [kind for kind in self._handlers if kind not in self._halted]
 
     def _attempt(self, job: Job) -> bool:
+        started, outcome = time.monotonic(), "failed"
+        try:
+            return (outcome := self._outcome_of(job)) == "done"
+        finally:
+            count_job(job.kind, outcome, time.monotonic() - started)
+
+    def _outcome_of(self, job: Job) -> Literal["done", "retried", "failed"]:
         try:
             if job.attempts > MOST_ATTEMPTS:
                 raise RejectedInputError(f"The worker was stopped while on this job, after {MOST_ATTEMPTS} attempts.")
             self._queue.finish(job, self._handlers[job.kind](job))
-            return True
+            return "done"
         except StoreError:
             raise
         except RetryLaterError as error:
             if job.attempts < (MOST_ATTEMPTS if error.is_rate_limit else ATTEMPTS_IN_AN_OUTAGE):
                 self._postpone(job, error)
-            else:
-                self._fail(job, str(error), is_final=False)
+                return "retried"
+            self._fail(job, str(error), is_final=False)
         except (RejectedInputError, UnusableReplyError, UnreadableError) as error:
             if len(job.items) > 1:  # one bad text must not cost the others their vectors
                 self._queue.split(job)
-            else:
-                self._fail(job, str(error), is_final=True)
+                return "retried"
+            self._fail(job, str(error), is_final=True)
         except CitewellError as error:
             self._fail(job, str(error), is_final=False)
         except Exception as error:
             self._fail(job, f"Unexpected {type(error).__name__}: {one_line(error)}", is_final=False)
-        return False
+        return "failed"
 
     def _postpone(self, job: Job, error: RetryLaterError) -> None:
         backoff = min(_LONGEST_BACKOFF, 2 ** (job.attempts - 2)) * random.uniform(1, 1.25)

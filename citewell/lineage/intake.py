@@ -97,7 +97,9 @@ class Intake:
             if not any(is_under(top, str(path)) or is_under(str(path), top) for path in named):
                 continue
             if top not in tops:
-                self._writer.remove_checkout(top)
+                # Files that are held but not here were read on another machine, which still has the checkout.
+                if os.path.exists(top) or not any(is_under(path, top) for path in self._held):
+                    self._writer.remove_checkout(top)
                 continue
             try:
                 checkout = self._read_checkout(Git(top), _patterns(top, roots, tops[top]), known.get(top))

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 from citewell.core.access import Principal
+from citewell.core.counts import counted
 from citewell.core.errors import GraphUnavailableError, ModelError, UsageError
 from citewell.core.evidence import Hit, SearchResult
 from citewell.core.filters import NO_FILTERS, Filters
@@ -92,16 +93,16 @@ class DomainSearch:
         self, principal: Principal, text: str, question: str, limit: int, filters: Filters
     ) -> SearchResult:
         index, is_filtered = self._index.narrowed(filters), filters != NO_FILTERS
-        embedded, waiting, total = await asyncio.to_thread(index.vector_coverage, principal, self._embedder.name)
-        if is_filtered and not total:
+        coverage = await asyncio.to_thread(index.vector_coverage, principal, self._embedder.name)
+        if is_filtered and not coverage.has_passages:
             return SearchResult(notes=(_NONE_PASSES,))
         definitions = (await asyncio.to_thread(self._aid.named_in, principal, question or text)).definitions
-        if not total and not definitions:
+        if not coverage.has_passages and not definitions:
             return SearchResult()
         notes: list[str] = []
-        if waiting:
+        if coverage.waiting:
             notes.append(
-                f"{waiting} of {total} passages have no vector yet and were searched by keyword only. "
+                f"With no vector yet, {counted(coverage.waiting, 'passage')} could be searched by keyword only. "
                 "Run `citewell ingest` to finish."
             )
         synonyms = " ".join(await asyncio.to_thread(self._aid.synonyms, principal, text))
@@ -117,7 +118,7 @@ class DomainSearch:
         problems: list[str] = []
         by_keyword, (vector, by_vector) = await asyncio.gather(
             asyncio.to_thread(span("match keywords")(index.match_keywords), principal, query.terms, depth),
-            asyncio.to_thread(self._by_vector, index, principal, query, depth if embedded else 0, problems),
+            asyncio.to_thread(self._by_vector, index, principal, query, depth * coverage.has_vectors, problems),
         )
         copies = Copies(f"{question} {text}")
         by_keyword, by_vector = copies.thinned(by_keyword), copies.thinned(by_vector)

@@ -1,14 +1,13 @@
 """Approving passages and withdrawing them."""
 
-import json
 import re
-import sqlite3
 from collections.abc import Collection, Sequence
 
 from citewell.core.access import Principal
 from citewell.core.errors import NoDocumentError
 from citewell.core.evidence import Evidence, evidence_id
-from citewell.stores.database import HELD, READABLE, Database, advance, readable
+from citewell.stores.database import HELD, READABLE, advance, readable
+from citewell.stores.engine import Connection, Database, Row
 from citewell.stores.lineage_writer import note_lineage_change_of
 from citewell.stores.passages import passages
 from citewell.stores.references import documents_named
@@ -16,11 +15,12 @@ from citewell.stores.references import documents_named
 _PASSAGE_ID = re.compile(r"[0-9a-f]{16}")
 _CHUNKS = (
     "SELECT c.id, c.state, c.document, d.origin, b.hash{more} FROM documents d JOIN chunks c ON c.document = d.id "
-    f"JOIN bodies b ON b.id = c.body WHERE {READABLE} AND (:collection IS NULL OR d.collection = :collection)"
+    f"JOIN bodies b ON b.id = c.body WHERE {READABLE} "
+    "AND (CAST(:collection AS TEXT) IS NULL OR d.collection = :collection)"
 )
 
 
-class SqliteApprovals:
+class DbApprovals:
     """A reference names a document, or one passage by its id. With none, the whole collection or home is meant."""
 
     def __init__(self, database: Database) -> None:
@@ -52,8 +52,8 @@ class SqliteApprovals:
 
     def withdrawn_among(self, tenant: str, digests: Collection[str]) -> set[str]:
         with self._database.read() as connection:
-            query = "SELECT hash FROM withdrawals WHERE tenant = ? AND hash IN (SELECT value FROM json_each(?))"
-            return {row["hash"] for row in connection.execute(query, (tenant, json.dumps(list(digests))))}
+            query = "SELECT hash FROM withdrawals WHERE tenant = ? AND hash IN ?"
+            return {row["hash"] for row in connection.execute(query, (tenant, list(digests)))}
 
     def withdraw(self, principal: Principal, references: Sequence[str]) -> int:
         with self._database.write() as connection:
@@ -63,14 +63,14 @@ class SqliteApprovals:
 
 
 def _chosen(
-    connection: sqlite3.Connection, principal: Principal, references: Sequence[str], collection: str | None
-) -> list[tuple[sqlite3.Row, bool]]:
+    connection: Connection, principal: Principal, references: Sequence[str], collection: str | None
+) -> list[tuple[Row, bool]]:
     """Chunks, and whether each was named by its own id."""
     parameters = {**readable(connection, principal), "collection": collection}
     query, order = _CHUNKS.format(more=""), "ORDER BY d.origin, d.id, c.ordinal"
     if not references:
         return [(row, False) for row in connection.execute(f"{query} {order}", parameters)]
-    chosen: dict[int, tuple[sqlite3.Row, bool]] = {}
+    chosen: dict[int, tuple[Row, bool]] = {}
     unmatched = dict.fromkeys(references)
     if any(map(_PASSAGE_ID.fullmatch, references)):
         # Ids are derived rather than stored, so each chunk's is worked out.
@@ -88,16 +88,16 @@ def _chosen(
                     f"No passage has the id {reference}. Ids change when a document is edited; list it again."
                 ) from None
             raise
-        among = {**parameters, "documents": json.dumps(documents)}
-        for row in connection.execute(f"{query} AND d.id IN (SELECT value FROM json_each(:documents)) {order}", among):
+        among = {**parameters, "documents": documents}
+        for row in connection.execute(f"{query} AND d.id IN :documents {order}", among):
             chosen.setdefault(row["id"], (row, False))
     return list(chosen.values())
 
 
-def _set_state(connection: sqlite3.Connection, tenant: str, chunks: Sequence[sqlite3.Row], state: str) -> int:
+def _set_state(connection: Connection, tenant: str, chunks: Sequence[Row], state: str) -> int:
     connection.executemany("UPDATE chunks SET state = ? WHERE id = ?", [(state, chunk["id"]) for chunk in chunks])
     connection.executemany(
-        "INSERT OR IGNORE INTO withdrawals VALUES (?, ?)"
+        "INSERT INTO withdrawals VALUES (?, ?) ON CONFLICT DO NOTHING"
         if state == "withdrawn"
         else "DELETE FROM withdrawals WHERE tenant = ? AND hash = ?",
         [(tenant, chunk["hash"]) for chunk in chunks if "withdrawn" in (state, chunk["state"])],

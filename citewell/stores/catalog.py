@@ -1,14 +1,11 @@
 """Whole documents and counts, for `get`, `status` and health checks."""
 
-import json
-import sqlite3
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from citewell.core.access import Principal
 from citewell.core.catalog import FilterValues, Root
-from citewell.core.errors import CitewellError
 from citewell.core.evidence import ChunkView, DocumentView, Evidence
 from citewell.core.filters import LABEL_KINDS
 from citewell.stores.database import (
@@ -16,21 +13,21 @@ from citewell.stores.database import (
     HAS_SERVED_CHUNK,
     READABLE,
     SERVED,
-    Database,
     beneath,
     meta,
     readable,
     under,
 )
+from citewell.stores.engine import Connection, Database, Row
 from citewell.stores.lineage import may_read_paths
 from citewell.stores.passages import passages, served_chunks
-from citewell.stores.references import documents_named, labels_of
+from citewell.stores.references import documents_named
 from citewell.stores.vectors import require_model
 
 _VISIBLE = f"{READABLE} AND {HAS_SERVED_CHUNK}"
 
 
-class SqliteCatalog:
+class DbCatalog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -64,9 +61,9 @@ class SqliteCatalog:
         with self._database.read() as connection:
             rows = connection.execute(
                 f"SELECT c.id FROM documents d JOIN chunks c ON c.document = d.id WHERE {READABLE} AND {SERVED} "
-                "AND c.ordinal < 4 AND c.language IN (SELECT value FROM json_each(:languages)) "
-                "ORDER BY d.updated DESC, d.id DESC, c.ordinal LIMIT :limit",
-                {**readable(connection, principal), "languages": json.dumps(list(languages)), "limit": limit},
+                "AND c.ordinal < 4 AND c.language IN :languages "
+                "ORDER BY d.updated DESC NULLS LAST, d.id DESC, c.ordinal LIMIT :limit",
+                {**readable(connection, principal), "languages": list(languages), "limit": limit},
             )
             return [passage.evidence for passage in passages(connection, [row["id"] for row in rows])]
 
@@ -91,17 +88,21 @@ class SqliteCatalog:
 
     def filter_values(self, principal: Principal) -> FilterValues:
         with self._database.read() as connection:
-            sources = {
-                kind: f"json_each((SELECT json_group_array(value) FROM ({labels_of(kind)})))" for kind in LABEL_KINDS
-            }
-            found = {
-                kind: connection.execute(
-                    f"SELECT min(value), count(DISTINCT d.id) FROM documents d, {source} WHERE {_VISIBLE} "
-                    f"GROUP BY {'casefold(value)' if kind in LABEL_KINDS else 'value'} ORDER BY 2 DESC, 1",
+
+            def counted(value: str, source: str, alike: str) -> list[Row]:
+                return connection.execute(
+                    f"SELECT min({value}), count(DISTINCT d.id) FROM {source} WHERE {_VISIBLE} "
+                    f"GROUP BY {alike} ORDER BY 2 DESC, 1",
                     readable(connection, principal),
                 ).fetchall()
-                for kind, source in {"collections": "json_each(json_array(d.collection))", **sources}.items()
-            }
+
+            found = {"collections": counted("d.collection", "documents d", "d.collection")}
+            for kind in LABEL_KINDS:
+                labelled = " UNION ALL ".join(
+                    f"SELECT d.id, d.acl, value FROM documents d, json_each(d.{column}) WHERE d.{column} != '[]'"
+                    for column in (kind, f"given_{kind}")
+                )
+                found[kind] = counted("value", f"({labelled}) d", "folded(value)")
         return FilterValues(**{kind: dict(map(tuple, rows)) for kind, rows in found.items()})
 
     def located(self, principal: Principal, reference: str | None, collection: str | None) -> dict[int, str]:
@@ -110,14 +111,14 @@ class SqliteCatalog:
             if reference is not None:
                 rows = documents_named(connection, principal, reference, held_too=True)
             else:
-                query = f"SELECT id, origin FROM documents d WHERE {READABLE} AND collection = :collection"
+                query = f"SELECT id, origin FROM documents d WHERE {READABLE} AND collection = :collection ORDER BY id"
                 parameters = {**readable(connection, principal), "collection": collection}
                 rows = connection.execute(query, parameters).fetchall()
             return {row["id"]: row["origin"] for row in rows}
 
     def has_documents(self, principal: Principal) -> bool:
         with self._database.read() as connection:
-            query = f"SELECT 1 FROM documents d WHERE {_VISIBLE}"
+            query = f"SELECT 1 FROM documents d WHERE {_VISIBLE} LIMIT 1"
             return connection.execute(query, readable(connection, principal)).fetchone() is not None
 
     def fingerprints(self, paths: Collection[str]) -> dict[str, str]:
@@ -130,15 +131,16 @@ class SqliteCatalog:
         """Files that were not read, or not all of them."""
         with self._database.read() as connection:
             may_read = may_read_paths(connection, principal)
-            rows = connection.execute("SELECT path, kind, reason FROM file_problems ORDER BY kind != 'failed', path")
+            rows = connection.execute(
+                "SELECT path, kind, reason FROM file_problems ORDER BY kind != 'failed', path, rowid"
+            )
             return [dict(row) for row in rows if principal.is_owner or may_read(row["path"])]
 
     def check(self, model: str) -> None:
         """Raises unless the index can be searched with this embedding model."""
-        if not self._database.path.exists():
-            raise CitewellError(f"The index at {self._database.path} is gone. Restore it or ingest again.")
+        self._database.require_present()
         with self._database.read() as connection:
-            connection.execute("SELECT rowid FROM keywords WHERE keywords MATCH 'health' LIMIT 1").fetchall()
+            connection.keywords.check()
             require_model(connection, model)
 
     def counts(self, principal: Principal) -> dict[str, Any]:
@@ -165,7 +167,7 @@ class SqliteCatalog:
             }
 
 
-def _view(connection: sqlite3.Connection, row: sqlite3.Row) -> DocumentView:
+def _view(connection: Connection, row: Row) -> DocumentView:
     chunks = tuple(
         ChunkView(locator=locator, text=text, model_written=model_written or "")
         for locator, text, model_written in connection.execute(

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from citewell.core.conversation import PendingWrite, Serialised
-from citewell.stores.database import Database
+from citewell.stores.database import replacing
+from citewell.stores.engine import Database
 
 
-class SqliteCheckpoints:
+class DbCheckpoints:
     def __init__(self, database: Database, exchange: str) -> None:
         self._database = database
         self._exchange = exchange
@@ -25,10 +26,11 @@ class SqliteCheckpoints:
 
     def save(self, shape: str, checkpoint_id: str, checkpoint: Serialised) -> None:
         """Ids sort by time, so a late write of a stopped run cannot undo the run that continues it."""
-        with self._database.write() as connection:
+        with self._database.write(area="conversations") as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO checkpoints SELECT id, ?1, ?2, ?3, ?4 FROM exchanges WHERE id = ?5 "
-                "AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE exchange = ?5 AND id > ?1)",
+                "INSERT INTO checkpoints SELECT id, ?1, ?2, ?3, ?4 FROM exchanges WHERE id = ?5 "
+                "AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE exchange = ?5 AND id > ?1) "
+                + replacing("exchange", "id, shape, format, value"),
                 (checkpoint_id, shape, *checkpoint, self._exchange),
             )
             connection.execute(
@@ -36,8 +38,9 @@ class SqliteCheckpoints:
             )
 
     def add_writes(self, checkpoint_id: str, writes: Sequence[PendingWrite]) -> None:
-        with self._database.write() as connection:
+        with self._database.write(area="conversations") as connection:
             connection.executemany(
-                "INSERT OR REPLACE INTO checkpoint_writes SELECT id, ?, ?, ?, ?, ?, ? FROM exchanges WHERE id = ?",
+                "INSERT INTO checkpoint_writes SELECT id, ?, ?, ?, ?, ?, ? FROM exchanges WHERE id = ? "
+                + replacing("exchange, checkpoint, task, position", "channel, format, value"),
                 [(checkpoint_id, task, n, channel, *value, self._exchange) for task, n, channel, value in writes],
             )

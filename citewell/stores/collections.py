@@ -1,16 +1,15 @@
 """Collections, and which of them require approval."""
 
-import sqlite3
-
 from citewell.core.access import Principal
 from citewell.core.catalog import CollectionView
 from citewell.core.document import DEFAULT_COLLECTION
 from citewell.core.errors import NoDocumentError
-from citewell.stores.database import READABLE, SERVED, Database, readable
+from citewell.stores.database import READABLE, SERVED, readable
+from citewell.stores.engine import Connection, Database
 from citewell.stores.lineage_writer import note_lineage_change
 
 
-class SqliteCollections:
+class DbCollections:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -21,7 +20,8 @@ class SqliteCollections:
                 row["name"]: row
                 for row in connection.execute(
                     "SELECT d.collection AS name, count(DISTINCT d.id) AS documents, "
-                    "sum(c.state = 'pending') AS pending, sum(c.state = 'withdrawn') AS withdrawn "
+                    "count(*) FILTER (WHERE c.state = 'pending') AS pending, "
+                    "count(*) FILTER (WHERE c.state = 'withdrawn') AS withdrawn "
                     f"FROM documents d JOIN chunks c ON c.document = d.id WHERE {READABLE} "
                     f"{'' if principal.is_owner else f'AND {SERVED}'} GROUP BY 1",
                     readable(connection, principal),
@@ -45,7 +45,8 @@ class SqliteCollections:
         """Creates the collection, or changes what is given."""
         with self._database.write() as connection:
             required_before = requires_approval(connection, tenant, name)
-            connection.execute("INSERT OR IGNORE INTO collections (tenant, name) VALUES (?, ?)", (tenant, name))
+            query = "INSERT INTO collections (tenant, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
+            connection.execute(query, (tenant, name))
             connection.execute(
                 "UPDATE collections SET description = coalesce(?, description), is_removed = 0, "
                 "requires_approval = coalesce(?, requires_approval) WHERE tenant = ? AND name = ?",
@@ -60,12 +61,12 @@ class SqliteCollections:
             connection.execute(query, (tenant, name))
 
 
-def requires_approval(connection: sqlite3.Connection, tenant: str, collection: str) -> bool:
-    query = "SELECT 1 FROM collections WHERE tenant = ? AND name = ? AND requires_approval"
+def requires_approval(connection: Connection, tenant: str, collection: str) -> bool:
+    query = "SELECT 1 FROM collections WHERE tenant = ? AND name = ? AND requires_approval = 1"
     return connection.execute(query, (tenant, collection)).fetchone() is not None
 
 
-def apply_approval_rules(connection: sqlite3.Connection, tenant: str, collection: str) -> None:
+def apply_approval_rules(connection: Connection, tenant: str, collection: str) -> None:
     """What nobody has judged waits or is served, as the collection now says."""
     old, new = ("open", "pending") if requires_approval(connection, tenant, collection) else ("pending", "open")
     connection.execute(

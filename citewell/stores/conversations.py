@@ -1,6 +1,5 @@
 """Conversations, each of one user. Another's looks like one that does not exist."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,12 +7,13 @@ from datetime import UTC, datetime
 from citewell.core.access import Principal
 from citewell.core.conversation import Conversation, Exchange
 from citewell.core.errors import NoConversationError
-from citewell.stores.database import OWN, Database, owned_by
+from citewell.stores.database import OWN, owned_by
+from citewell.stores.engine import Connection, Cursor, Database
 
 _EXCHANGES = f"SELECT e.body FROM exchanges e JOIN conversations c ON c.id = e.conversation WHERE {OWN}"
 
 
-class SqliteConversations:
+class DbConversations:
     def __init__(self, database: Database, principal: Principal) -> None:
         self._database = database
         self._owner = owned_by(principal)
@@ -37,12 +37,13 @@ class SqliteConversations:
 
     def rated(self) -> list[Exchange]:
         with self._database.read() as connection:
-            return self._where(connection, "json_extract(e.body, '$.rating') IS NOT NULL", "")
+            unrated = '"rating":null'  # which only the field itself can spell, as quotes in a text are escaped
+            return [each for each in self._where(connection, "instr(e.body, :key) = 0", unrated) if each.rating]
 
     def add(self, exchange: Exchange, new_title: str | None) -> None:
         """With a title, it opens its conversation."""
         given = {**self._owner, "id": exchange.conversation, "title": new_title, "now": time.time()}
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="conversations") as connection:
             if new_title is not None:
                 connection.execute("INSERT INTO conversations VALUES (:id, :tenant, :subject, :title, :now)", given)
             _require(connection.execute(f"UPDATE conversations SET updated = :now WHERE id = :id AND {OWN}", given))
@@ -52,7 +53,7 @@ class SqliteConversations:
             )
 
     def change(self, key: str, change: Callable[[Exchange], Exchange]) -> Exchange:
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="conversations") as connection:
             changed = change(self._one(connection, key))
             connection.execute("UPDATE exchanges SET body = ? WHERE id = ?", (changed.model_dump_json(), key))
             if changed.state == "done":
@@ -62,27 +63,27 @@ class SqliteConversations:
 
     def rename(self, conversation: str, title: str) -> None:
         given = {**self._owner, "id": conversation, "title": title}
-        with self._database.write() as connection:
+        with self._database.write(area="conversations") as connection:
             _require(connection.execute(f"UPDATE conversations SET title = :title WHERE id = :id AND {OWN}", given))
 
     def delete(self, conversation: str) -> None:
         """With its checkpoints and traces."""
         given = {**self._owner, "id": conversation}
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="conversations") as connection:
             its_traces = "id IN (SELECT id FROM exchanges WHERE conversation = :id)"
             connection.execute(f"DELETE FROM traces WHERE {its_traces} AND {OWN}", given)
             _require(connection.execute(f"DELETE FROM conversations WHERE id = :id AND {OWN}", given))
 
-    def _one(self, connection: sqlite3.Connection, key: str) -> Exchange:
+    def _one(self, connection: Connection, key: str) -> Exchange:
         if found := self._where(connection, "e.id = :key", key):
             return found[0]
         raise NoConversationError
 
-    def _where(self, connection: sqlite3.Connection, condition: str, key: str) -> list[Exchange]:
+    def _where(self, connection: Connection, condition: str, key: str) -> list[Exchange]:
         rows = connection.execute(f"{_EXCHANGES} AND {condition} ORDER BY e.position", {**self._owner, "key": key})
         return [Exchange.model_validate_json(row["body"]) for row in rows]
 
 
-def _require(changed: sqlite3.Cursor) -> None:
+def _require(changed: Cursor) -> None:
     if not changed.rowcount:
         raise NoConversationError

@@ -1,7 +1,6 @@
 """A document's rows, with repeated text stored once."""
 
 import json
-import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,9 @@ from citewell.core.boilerplate import without_boilerplate
 from citewell.core.document import Chunk, Document, sha256
 from citewell.core.filters import LABEL_KINDS
 from citewell.stores.database import HELD, next_revision
+from citewell.stores.engine import Connection, Row
 from citewell.stores.enrichment import link_entities
-from citewell.stores.terms import extra_terms, index_chunks, unindex_chunks
+from citewell.stores.terms import extra_terms
 
 # Where a document is filed, as columns of both `roots` and `documents`.
 FILING = ("acl", "collection", *(f"given_{kind}" for kind in LABEL_KINDS))
@@ -18,7 +18,7 @@ FILING = ("acl", "collection", *(f"given_{kind}" for kind in LABEL_KINDS))
 States = Mapping[tuple[int, str], str]  # by body and context: a passage under an edited heading is a new one
 
 
-def is_stored_as(connection: sqlite3.Connection, row: sqlite3.Row, document: Document) -> bool:
+def is_stored_as(connection: Connection, row: Row, document: Document) -> bool:
     """The chunks count too, as a newer reader may cut the same file differently."""
     if row["version"] != document.version:
         return False
@@ -30,12 +30,11 @@ def is_stored_as(connection: sqlite3.Connection, row: sqlite3.Row, document: Doc
     return list(map(tuple, stored)) == [(chunk.locator, chunk.fragment, chunk.text) for chunk in document.chunks]
 
 
-def insert(
-    connection: sqlite3.Connection, document: Document, filing: Mapping[str, Any], before: States, state: str
-) -> bool:
+def insert(connection: Connection, document: Document, filing: Mapping[str, Any], before: States, state: str) -> bool:
     """A passage keeps the state it had `before`, and a new one gets `state`. True if any is held back."""
     content_hash = sha256(document.text)
-    connection.execute("INSERT OR IGNORE INTO contents (hash, text) VALUES (?, ?)", (content_hash, document.text))
+    query = "INSERT INTO contents (hash, text) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    connection.execute(query, (content_hash, document.text))
     plain = ("source", "origin", "native_id", "version", "uri", "title", "updated", "is_converted")
     row = {
         **{name: getattr(document, name) for name in plain},
@@ -46,22 +45,21 @@ def insert(
     }
     query = f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join(f':{name}' for name in row)}) RETURNING id"
     (key,) = connection.execute(query, row).fetchone()
-    states = []
+    states, chunks = [], []
     for ordinal, chunk in enumerate(document.chunks):
         body, stored_text = _body(connection, chunk)
         context = "\n".join(dict.fromkeys([document.title, *chunk.heading.split(" > "), document.label]))
         context = f"{context} {extra_terms(context)}"
         states.append(before.get((body, context)) or ("withdrawn" if _is_withdrawn(connection, key, body) else state))
-        connection.execute(
-            "INSERT INTO chunks (document, ordinal, body, spelling, language, heading, locator, fragment, "
-            "context, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *(key, ordinal, body, None if stored_text == chunk.text else chunk.text),
-                *(chunk.language, chunk.heading, chunk.locator, chunk.fragment),
-                *(context, states[-1]),
-            ),
-        )
-    index_chunks(connection, "document", key)
+        spelling = None if stored_text == chunk.text else chunk.text
+        place = (chunk.language, chunk.heading, chunk.locator, chunk.fragment)
+        chunks.append((key, ordinal, body, spelling, *place, context, states[-1]))
+    connection.executemany(
+        "INSERT INTO chunks (document, ordinal, body, spelling, language, heading, locator, fragment, context, state) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        chunks,
+    )
+    connection.keywords.add("document", key)
     edges = [("KNOWN_AS", name) for name in document.known_as]
     edges += [("MENTIONS", name) for name in document.mentions - document.known_as]
     connection.executemany("INSERT INTO edges VALUES (?, ?, ?)", [(key, *edge) for edge in edges])
@@ -69,9 +67,9 @@ def insert(
     return any(state in HELD for state in states)
 
 
-def take_out(connection: sqlite3.Connection, document: int) -> States:
+def take_out(connection: Connection, document: int) -> States:
     """Deletes a document but for its bodies, and gives the state that each of them had in it."""
-    unindex_chunks(connection, "document", document)
+    connection.keywords.remove("document", document)
     query = "DELETE FROM chunks WHERE document = ? RETURNING body, context, state"
     chunks = connection.execute(query, (document,)).fetchall()
     connection.execute("DELETE FROM edges WHERE document = ?", (document,))
@@ -83,12 +81,12 @@ def take_out(connection: sqlite3.Connection, document: int) -> States:
     return {(body, context): state for body, context, state in sorted(chunks, key=lambda row: row["state"] in HELD)}
 
 
-def prune(connection: sqlite3.Connection, taken_out: States) -> None:
+def prune(connection: Connection, taken_out: States) -> None:
     """Text goes with its last copy. Its vector stays cached, for when the text returns."""
     families = connection.execute(
-        "DELETE FROM bodies WHERE id IN (SELECT value FROM json_each(?)) "
+        "DELETE FROM bodies WHERE id IN ? "
         "AND NOT EXISTS (SELECT 1 FROM chunks WHERE body = bodies.id) RETURNING family",
-        (json.dumps([body for body, _ in taken_out]),),
+        ([body for body, _ in taken_out],),
     ).fetchall()
     connection.executemany(
         "DELETE FROM buckets WHERE family = ? AND NOT EXISTS (SELECT 1 FROM bodies WHERE family = buckets.family)",
@@ -96,7 +94,7 @@ def prune(connection: sqlite3.Connection, taken_out: States) -> None:
     )
 
 
-def _is_withdrawn(connection: sqlite3.Connection, document: int, body: int) -> bool:
+def _is_withdrawn(connection: Connection, document: int, body: int) -> bool:
     query = (
         "SELECT 1 FROM documents d JOIN acls a ON a.id = d.acl JOIN bodies b ON b.id = ? "
         "JOIN withdrawals w ON w.tenant = a.tenant AND w.hash = b.hash WHERE d.id = ?"
@@ -104,7 +102,7 @@ def _is_withdrawn(connection: sqlite3.Connection, document: int, body: int) -> b
     return connection.execute(query, (body, document)).fetchone() is not None
 
 
-def _body(connection: sqlite3.Connection, chunk: Chunk) -> tuple[int, str]:
+def _body(connection: Connection, chunk: Chunk) -> tuple[int, str]:
     digest = chunk.digest
     row = connection.execute("SELECT id, text, vector_key FROM bodies WHERE hash = ?", (digest,)).fetchone()
     if row and row["vector_key"]:

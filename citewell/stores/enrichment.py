@@ -1,13 +1,13 @@
 """What a model wrote about stored texts. It goes into the indexes and the graph, and never into a passage."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 
 from citewell.core.document import PICTURE, PROSE_LANGUAGES, sha256
 from citewell.core.jobs import Kind
-from citewell.stores.database import Database, advance, next_revision
-from citewell.stores.terms import extra_terms, index_chunks, unindex_chunks
+from citewell.stores.database import advance, next_revision
+from citewell.stores.engine import Connection, Database
+from citewell.stores.terms import extra_terms
 
 _SHORTEST = 80  # characters; anything shorter explains itself
 _PROSE = ", ".join(f"'{language}'" for language in sorted(PROSE_LANGUAGES))
@@ -21,13 +21,16 @@ _LACKING = {
 }
 
 
-class SqliteEnrichment:
+class DbEnrichment:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def lacking(self, kind: Kind) -> list[str]:
         with self._database.read() as connection:
-            return [row["hash"] for row in connection.execute(f"SELECT hash FROM bodies b WHERE {_LACKING[kind]}")]
+            return [
+                row["hash"]
+                for row in connection.execute(f"SELECT hash FROM bodies b WHERE {_LACKING[kind]} ORDER BY id")
+            ]
 
     def subject(self, kind: Kind, text_hash: str) -> tuple[str, bytes | None] | None:
         with self._database.read() as connection:
@@ -42,7 +45,7 @@ class SqliteEnrichment:
         """The text then needs a new vector, of itself and the description together."""
         with self._database.write() as connection:
             for body in connection.execute("SELECT id, text FROM bodies WHERE hash = ?", (text_hash,)).fetchall():
-                unindex_chunks(connection, "body", body["id"])
+                connection.keywords.remove("body", body["id"])
                 connection.execute(
                     "UPDATE bodies SET model_written = ?, extra_terms = ?, vector_key = coalesce(?, vector_key) "
                     "WHERE id = ?",
@@ -53,7 +56,7 @@ class SqliteEnrichment:
                         body["id"],
                     ),
                 )
-                index_chunks(connection, "body", body["id"])
+                connection.keywords.add("body", body["id"])
                 connection.execute("DELETE FROM pictures WHERE body = ?", (body["id"],))
             advance(connection, "generation")
 
@@ -68,10 +71,11 @@ class SqliteEnrichment:
                 )
 
 
-def link_entities(connection: sqlite3.Connection, column: str, key: int) -> None:
+def link_entities(connection: Connection, column: str, key: int) -> None:
     """For the chunks of one `document`, or of one `body`."""
     connection.execute(
-        "INSERT OR IGNORE INTO edges SELECT c.document, 'MENTIONS', j.value "
-        f"FROM chunks c JOIN bodies b ON b.id = c.body, json_each(b.entities) j WHERE c.{column} = ?",
+        "INSERT INTO edges SELECT c.document, 'MENTIONS', j.value "
+        f"FROM chunks c JOIN bodies b ON b.id = c.body, json_each(b.entities) j WHERE c.{column} = ? "
+        "ON CONFLICT DO NOTHING",
         (key,),
     )

@@ -1,38 +1,33 @@
 """Finds stored passages by keyword, vector or exact text, among those a principal may read."""
 
-import json
 import os
-import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 from citewell.core.access import Principal
 from citewell.core.filters import NO_FILTERS, Filters
-from citewell.core.index import NEAR_COPIES_RANKED, Passage, StoredFile
+from citewell.core.index import NEAR_COPIES_RANKED, Coverage, Passage, StoredFile
 from citewell.core.models import Vectors
-from citewell.stores.database import HAS_HELD_CHUNK, HAS_SERVED_CHUNK, Database, meta
+from citewell.stores.database import HAS_HELD_CHUNK, HAS_SERVED_CHUNK, SERVED, ends_with, meta
+from citewell.stores.engine import Connection, Database, Row, Visible
 from citewell.stores.passages import labels, passages, served_chunks
-from citewell.stores.references import passing, searchable
-from citewell.stores.vectors import VectorMatrix, require_model
+from citewell.stores.references import passing
+from citewell.stores.vectors import LACKS_VECTOR, require_model, require_width
 
-_AMONG = "d.id IN (SELECT value FROM json_each(:documents))"
-_MATCHING = (
-    "FROM keywords CROSS JOIN chunks c ON c.id = keywords.rowid CROSS JOIN documents d ON d.id = c.document "
-    "WHERE keywords MATCH :match"
-)
 _IS_FILE = "d.native_id = d.origin"
 _IS_FILE_OR_ATTACHMENT = "instr(d.native_id, d.origin) = 1"
 
 
-class SqliteIndex:
-    def __init__(self, database: Database, filters: Filters = NO_FILTERS, vectors: VectorMatrix | None = None) -> None:
+class DbIndex:
+    def __init__(self, database: Database, filters: Filters = NO_FILTERS) -> None:
         self._database = database
         self._filters = filters
-        self._vectors = vectors or VectorMatrix()
 
-    def narrowed(self, filters: Filters) -> "SqliteIndex":
-        return SqliteIndex(self._database, filters, self._vectors)
+    def narrowed(self, filters: Filters) -> "DbIndex":
+        return DbIndex(self._database, filters)
 
     def generation(self) -> int:
         with self._database.read() as connection:
@@ -43,100 +38,99 @@ class SqliteIndex:
     ) -> list[Passage]:
         if not terms:
             return []
-        with self._database.read() as connection:
-            visible, parameters = searchable(connection, principal, self._filters)
-            rows = connection.execute(
-                f"SELECT c.id, c.body, c.heading, -bm25(keywords) AS score {_MATCHING} AND {visible} "
-                f"{'' if documents is None else f'AND {_AMONG}'} ORDER BY score DESC, c.id",
-                {**parameters, "match": _any_of(terms), "documents": json.dumps(list(documents or ()))},
-            )
+        with self._seen_by(principal) as (connection, visible):
+            rows = connection.keywords.ranked(terms, visible, documents)
             return _scored(connection, _one_copy_each(connection, rows, limit))
 
     def match_vector(self, principal: Principal, model: str, vector: Vectors, limit: int) -> list[Passage]:
-        with self._database.read() as connection:
-            visible, parameters = passing(connection, principal, self._filters)
-            if self._filters == NO_FILTERS:
-                allowed, by = json.loads(parameters["acls"]), "acl"
-            else:
-                query = f"SELECT d.id FROM documents d WHERE {visible}"
-                allowed, by = [row["id"] for row in connection.execute(query, parameters)], "document"
-            return _scored(connection, self._vectors.nearest(connection, model, by, allowed, vector, limit))
+        chosen: dict[int, float] = {}
+        members: Counter[object] = Counter()
+        with self._seen_by(principal) as (connection, visible):
+            require_width(connection, model, len(vector))
+            for chunk, family, cosine in connection.vectors.nearest(model, visible, vector, limit):
+                members[family] += 1
+                if members[family] <= NEAR_COPIES_RANKED:
+                    chosen[chunk] = cosine
+                if len(chosen) == limit:
+                    break
+            return _scored(connection, chosen)
 
     def best_scores(
         self, principal: Principal, terms: Sequence[Sequence[str]], documents: Collection[int]
     ) -> list[Mapping[int, float]]:
-        with self._database.read() as connection:
-            visible, parameters = searchable(connection, principal, self._filters)
-            query = f"SELECT d.id, -bm25(keywords) AS score {_MATCHING} AND {visible} AND {_AMONG} ORDER BY score"
-            parameters |= {"documents": json.dumps(list(documents))}
+        with self._seen_by(principal) as (connection, visible):
+            ranked = (list(connection.keywords.ranked(spellings, visible, documents)) for spellings in terms)
             # Of a document's rows, the last and best is the one that stays.
-            return [dict(connection.execute(query, {**parameters, "match": _any_of(term)})) for term in terms]
+            return [{row["document"]: row["score"] for row in reversed(rows)} for rows in ranked]
 
     def nearness(
         self, principal: Principal, model: str, vector: Vectors, documents: Collection[int]
     ) -> Mapping[int, float]:
-        with self._database.read() as connection:
-            visible, parameters = passing(connection, principal, self._filters)
+        with self._seen_by(principal) as (connection, visible):
             rows = connection.execute(
-                f"SELECT d.id FROM documents d WHERE {visible} AND {_AMONG}",
-                {**parameters, "documents": json.dumps(list(documents))},
+                f"SELECT d.id FROM documents d WHERE {visible.condition} AND d.id IN :documents",
+                {**visible.parameters, "documents": list(documents)},
             )
-            return self._vectors.nearness(connection, model, [row["id"] for row in rows], vector)
+            return connection.vectors.nearness(model, [row["id"] for row in rows], vector)
 
     def match_text(self, principal: Principal, text: str, path: str, limit: int) -> list[Passage]:
-        # SQLite's own lower() is much faster, but knows only ASCII.
-        fold = "lower" if text.isascii() else "casefold"
-        with self._database.read() as connection:
-            visible, parameters = searchable(connection, principal, self._filters)
-            rows = connection.execute(
-                "SELECT c.id, c.body, '', 0 FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b "
-                f"ON b.id = c.body WHERE {visible} AND {_IS_FILE_OR_ATTACHMENT} AND instr(d.origin, :path) "
-                f"AND (instr({fold}(coalesce(c.spelling, b.text)), :text) OR instr({fold}(c.heading), :text) "
-                f"OR (c.ordinal = 0 AND instr({fold}(d.title), :text))) "
-                f"ORDER BY NOT instr({fold}(d.title || ' ' || c.heading), :text), d.origin, c.ordinal",
-                {**parameters, "text": text.casefold(), "path": _native(path)},
+        # The databases' own lower() is much faster, but knows only ASCII.
+        fold = "lower" if text.isascii() else "folded"
+        with self._seen_by(principal) as (connection, visible):
+            rows = connection.stream(
+                "SELECT c.id, c.body, '' AS heading, 0 AS score FROM documents d JOIN chunks c ON c.document = d.id "
+                f"JOIN bodies b ON b.id = c.body WHERE {visible.condition} AND {SERVED} "
+                f"AND {_IS_FILE_OR_ATTACHMENT} AND instr(d.origin, :path) > 0 "
+                f"AND (instr({fold}(coalesce(c.spelling, b.text)), :text) > 0 OR instr({fold}(c.heading), :text) > 0 "
+                f"OR (c.ordinal = 0 AND instr({fold}(d.title), :text) > 0)) "
+                f"ORDER BY instr({fold}(d.title || ' ' || c.heading), :text) = 0, d.origin, c.ordinal, c.id",
+                {**visible.parameters, "text": text.casefold(), "path": _native(path)},
             )
             return _scored(connection, _one_copy_each(connection, rows, limit, most_alike=limit))
 
     def first_passages(self, principal: Principal, documents: Collection[int]) -> list[Passage]:
-        with self._database.read() as connection:
-            visible, parameters = searchable(connection, principal, self._filters)
+        with self._seen_by(principal) as (connection, visible):
             rows = connection.execute(
-                "SELECT c.id, min(c.ordinal) FROM documents d JOIN chunks c ON c.document = d.id "
-                f"WHERE {visible} AND {_AMONG} GROUP BY d.id",
-                {**parameters, "documents": json.dumps(list(documents))},
+                f"SELECT (SELECT c.id FROM chunks c WHERE c.document = d.id AND {SERVED} ORDER BY c.ordinal LIMIT 1) "
+                f"FROM documents d WHERE {visible.condition} AND d.id IN :documents ORDER BY d.id",
+                {**visible.parameters, "documents": list(documents)},
             )
-            return passages(connection, [row["id"] for row in rows])
+            return passages(connection, [chunk for (chunk,) in rows if chunk is not None])
 
-    def vector_coverage(self, principal: Principal, model: str) -> tuple[int, int, int]:
-        with self._database.read() as connection:
-            visible, parameters = searchable(connection, principal, self._filters)
-            embedded, wanted, total = connection.execute(
-                "SELECT count(v.hash), count(b.vector_key), count(*) FROM documents d "
-                "JOIN chunks c ON c.document = d.id JOIN bodies b ON b.id = c.body "
-                f"LEFT JOIN vectors v ON v.model = :model AND v.hash = b.vector_key WHERE {visible}",
-                {**parameters, "model": model},
-            ).fetchone()
+    def vector_coverage(self, principal: Principal, model: str) -> Coverage:
+        with self._seen_by(principal) as (connection, visible):
             require_model(connection, model)
-            return embedded, wanted - embedded, total
+            seen = f"c.document = d.id AND b.id = c.body AND {visible.condition} AND {SERVED}"
+            some = f"SELECT 1 FROM documents d CROSS JOIN chunks c CROSS JOIN bodies b WHERE {seen}"
+            has_passages, has_vectors, waiting = connection.execute(
+                f"SELECT EXISTS ({some}), EXISTS ({some} AND NOT {LACKS_VECTOR}), CASE WHEN EXISTS "
+                "(SELECT 1 FROM awaited) THEN (SELECT count(*) FROM awaited w CROSS JOIN bodies b CROSS JOIN chunks c "
+                f"CROSS JOIN documents d WHERE b.vector_key = w.key AND {seen} AND {LACKS_VECTOR}) ELSE 0 END",
+                {**visible.parameters, "model": model},
+            ).fetchone()
+            return Coverage(bool(has_passages), bool(has_vectors), waiting)
 
     def files_named(self, principal: Principal, path: str, limit: int) -> list[StoredFile]:
         """Files whose path is `path`, or ends with it."""
         path = _native(path).removeprefix(f".{os.sep}")
-        with self._database.read() as connection:
-            visible, parameters = passing(connection, principal, self._filters)
+        with self._seen_by(principal) as (connection, visible):
             rows = connection.execute(
                 f"SELECT d.*, t.text, {HAS_HELD_CHUNK} AS is_held, (SELECT language FROM chunks WHERE document = d.id "
-                "GROUP BY 1 ORDER BY count(*) DESC, language = 'markdown' DESC) AS language "
-                f"FROM documents d JOIN contents t ON t.id = d.content WHERE {visible} AND {_IS_FILE} "
-                f"AND (d.origin = :path OR substr(d.origin, -length(:ending)) = :ending) AND {HAS_SERVED_CHUNK} "
+                "GROUP BY 1 ORDER BY count(*) DESC, language = 'markdown' DESC LIMIT 1) AS language "
+                f"FROM documents d JOIN contents t ON t.id = d.content WHERE {visible.condition} AND {_IS_FILE} "
+                f"AND (d.origin = :path OR {ends_with('d.origin')}) AND {HAS_SERVED_CHUNK} "
                 "ORDER BY d.origin LIMIT :limit",
-                {**parameters, "path": path, "ending": os.sep + path, "limit": limit},
+                {**visible.parameters, "path": path, "ending": os.sep + path, "limit": limit},
             ).fetchall()
             return [_stored_file(connection, row) for row in rows]
 
+    @contextmanager
+    def _seen_by(self, principal: Principal) -> Iterator[tuple[Connection, Visible]]:
+        with self._database.read(for_search=True) as connection:
+            yield connection, passing(connection, principal, self._filters)
 
-def _stored_file(connection: sqlite3.Connection, row: sqlite3.Row) -> StoredFile:
+
+def _stored_file(connection: Connection, row: Row) -> StoredFile:
     has_lines = not (row["is_converted"] or row["is_held"])
     return StoredFile(
         **{name: row[name] for name in ("source", "uri", "title", "version", "updated")},
@@ -150,12 +144,7 @@ def _stored_file(connection: sqlite3.Connection, row: sqlite3.Row) -> StoredFile
     )
 
 
-def _any_of(terms: Sequence[str]) -> str:
-    """Quoting keeps users' text out of FTS5's syntax, and makes `DQ-1017` one phrase."""
-    return " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
-
-
-def _scored(connection: sqlite3.Connection, scores: Mapping[int, float]) -> list[Passage]:
+def _scored(connection: Connection, scores: Mapping[int, float]) -> list[Passage]:
     found = zip(passages(connection, list(scores)), scores.values(), strict=True)
     return [replace(passage, score=score) for passage, score in found]
 
@@ -165,20 +154,19 @@ def _native(path: str) -> str:
 
 
 def _one_copy_each(
-    connection: sqlite3.Connection, rows: Iterable[sqlite3.Row], limit: int, most_alike: int = NEAR_COPIES_RANKED
+    connection: Connection, rows: Iterator[Row], limit: int, most_alike: int = NEAR_COPIES_RANKED
 ) -> dict[int, float]:
     """A text counts again under another heading, which may give it another meaning."""
     chosen: dict[int, float] = {}
     seen: set[tuple[int, str]] = set()
     members: Counter[str] = Counter()
-    for chunk, body, heading, score in rows:
-        if (body, heading) in seen:
-            continue
-        seen.add((body, heading))
-        (family,) = connection.execute("SELECT coalesce(family, hash) FROM bodies WHERE id = ?", (body,)).fetchone()
-        members[family] += 1
-        if members[family] <= most_alike:
-            chosen[chunk] = score
-        if len(chosen) == limit:
-            break
+    while len(chosen) < limit and (some := list(islice(rows, limit))):
+        query = "SELECT id, coalesce(family, hash) FROM bodies WHERE id IN ?"
+        families = dict(map(tuple, connection.execute(query, ([row["body"] for row in some],))))
+        for row in some:
+            if (copy := (row["body"], row["heading"])) not in seen and len(chosen) < limit:
+                seen.add(copy)
+                members[family := families[row["body"]]] += 1
+                if members[family] <= most_alike:
+                    chosen[row["id"]] = row["score"]
     return chosen

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -17,7 +16,8 @@ from citewell.core.access import Principal
 from citewell.core.errors import StoreError
 from citewell.core.history import Checkout, Commit, FileChange, Holdings, Repository
 from citewell.core.names import is_remote
-from citewell.stores.database import HELD, Database, meta, readable_acls
+from citewell.stores.database import HELD, meta, readable_acls, replacing
+from citewell.stores.engine import Connection, Database
 
 CHECKOUT = TypeAdapter(Checkout)
 
@@ -28,7 +28,7 @@ _FILED = (
 _SYNCED_AT = f"SELECT {_FILED.format('synced_items')} WHERE r.origin = ? ORDER BY r.id DESC"
 
 
-class SqliteLineage:
+class DbLineage:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -41,7 +41,7 @@ class SqliteLineage:
             may_read = may_read_paths(connection, principal)
             rows = connection.execute("SELECT path, version FROM lineage_files WHERE version != '' ORDER BY path")
             files = {row["path"]: row["version"] for row in rows if may_read(row["path"])}
-            dialects = dict(map(tuple, connection.execute("SELECT path, dialect FROM dialects")))
+            dialects = dict(map(tuple, connection.execute("SELECT path, dialect FROM dialects ORDER BY path")))
             return Holdings(meta(connection, "lineage_revision"), files, dialects)
 
     def repositories(self, principal: Principal) -> list[Repository]:
@@ -67,7 +67,7 @@ class SqliteLineage:
     def remember(self, results: Mapping[str, bytes]) -> None:
         rows = [(key, zlib.compress(result, 1)) for key, result in results.items()]
         with suppress(StoreError), self._database.write() as connection:  # it can be worked out again
-            connection.executemany("INSERT OR REPLACE INTO derived VALUES (?, ?)", rows)
+            connection.executemany(f"INSERT INTO derived VALUES (?, ?) {replacing('key', 'packed')}", rows)
 
     def _packed(self, query: str, key: str) -> bytes | None:
         with self._database.read() as connection:
@@ -75,7 +75,7 @@ class SqliteLineage:
         return zlib.decompress(row[0]) if row else None
 
 
-def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
+def acl_of_paths(connection: Connection) -> Callable[[str], int | None]:
     """A path has the readers of the nearest ingested path or synced item at or above it, as its documents do.
 
     Lineage reads files whole, so nobody may read one with a passage that is held back, nor one that would need
@@ -96,7 +96,7 @@ def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
     @cache
     def acl_of(path: str) -> int | None:
         acl, requires_approval = root_of(path)
-        has_passages = "SELECT 1 FROM documents WHERE origin = ?"
+        has_passages = "SELECT 1 FROM documents WHERE origin = ? LIMIT 1"
         if path in held or (requires_approval and not connection.execute(has_passages, (path,)).fetchone()):
             return None
         return acl
@@ -104,17 +104,17 @@ def acl_of_paths(connection: sqlite3.Connection) -> Callable[[str], int | None]:
     return acl_of
 
 
-def may_read_paths(connection: sqlite3.Connection, principal: Principal) -> Callable[[str], bool]:
+def may_read_paths(connection: Connection, principal: Principal) -> Callable[[str], bool]:
     acls, acl_of = set(readable_acls(connection, principal)), acl_of_paths(connection)
     return lambda path: acl_of(path) in acls
 
 
 def _commits(
-    connection: sqlite3.Connection, top: str, may_read: Callable[[str], bool], followed: set[str] | None
+    connection: Connection, top: str, may_read: Callable[[str], bool], followed: set[str] | None
 ) -> list[Commit]:
     """With `followed`, only the past of those files, under whatever paths they had."""
     files = defaultdict(list)
-    for row in connection.execute("SELECT * FROM commit_files WHERE top = ?", (top,)):
+    for row in connection.execute("SELECT * FROM commit_files WHERE top = ? ORDER BY position, rowid", (top,)):
         files[row["position"]].append(FileChange(row["path"], row["old_path"], row["before"], row["after"]))
     closed: set[str] = set()  # earlier paths of files that have since moved out of the reader's sight
     commits = []

@@ -1,17 +1,17 @@
 """Writes lineage's files, commits and links."""
 
 import json
-import sqlite3
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple
 
 from citewell.core.history import Checkout, Commit, Link
-from citewell.stores.database import Database, advance, meta
+from citewell.stores.database import advance, meta, replacing
+from citewell.stores.engine import Connection, Database
 from citewell.stores.lineage import CHECKOUT
 
 
-class SqliteLineageWriter:
+class DbLineageWriter:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -27,8 +27,8 @@ class SqliteLineageWriter:
 
     def remove_files(self, paths: Collection[str]) -> None:
         with self._database.write() as connection:
-            query = "DELETE FROM lineage_files WHERE path IN (SELECT value FROM json_each(?)) RETURNING version"
-            if any(row[0] for row in connection.execute(query, (json.dumps(list(paths)),)).fetchall()):
+            query = "DELETE FROM lineage_files WHERE path IN ? RETURNING version"
+            if any(row[0] for row in connection.execute(query, (list(paths),)).fetchall()):
                 note_lineage_change(connection)
 
     def set_dialect(self, path: str, dialect: str) -> None:
@@ -36,7 +36,8 @@ class SqliteLineageWriter:
             if not connection.execute(
                 "SELECT 1 FROM dialects WHERE path = ? AND dialect = ?", (path, dialect)
             ).fetchone():
-                connection.execute("INSERT OR REPLACE INTO dialects VALUES (?, ?)", (path, dialect))
+                query = f"INSERT INTO dialects VALUES (?, ?) {replacing('path', 'dialect')}"
+                connection.execute(query, (path, dialect))
                 note_lineage_change(connection)
 
     def checkouts(self) -> Mapping[str, Checkout]:
@@ -47,8 +48,9 @@ class SqliteLineageWriter:
 
     def lacking(self, versions: Iterable[str]) -> list[str]:
         with self._database.read() as connection:
-            query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT version FROM versions)"
-            return [row[0] for row in connection.execute(query, (json.dumps(list(versions)),))]
+            wanted = list(versions)
+            held = {row[0] for row in connection.execute("SELECT version FROM versions WHERE version IN ?", (wanted,))}
+            return [version for version in wanted if version not in held]
 
     def put_texts(self, texts: Mapping[str, str]) -> None:
         with self._database.write() as connection:
@@ -64,7 +66,7 @@ class SqliteLineageWriter:
             if replace:
                 connection.execute("DELETE FROM checkouts WHERE top = ?", (top,))
             connection.execute(
-                "INSERT INTO checkouts VALUES (?, ?) ON CONFLICT DO UPDATE SET checkout = excluded.checkout",
+                f"INSERT INTO checkouts VALUES (?, ?) {replacing('top', 'checkout')}",
                 (top, CHECKOUT.dump_json(checkout).decode()),
             )
             held = {row[0] for row in connection.execute("SELECT hash FROM commits WHERE top = ?", (top,))}
@@ -95,55 +97,57 @@ class SqliteLineageWriter:
         with self._database.write() as connection:
             connection.execute("DELETE FROM lineage_links")
             connection.executemany(
-                "INSERT OR IGNORE INTO lineage_links VALUES (?, ?, ?, ?)",
+                "INSERT INTO lineage_links VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 [(link.kind, link.source, link.target, link.path) for link in links],
             )
             connection.execute("UPDATE meta SET value = ? WHERE key = 'linked_revision'", (revision,))
             if derived is not None:
-                query = "DELETE FROM derived WHERE key NOT IN (SELECT value FROM json_each(?))"
-                connection.execute(query, (json.dumps(list(derived)),))
+                query = "DELETE FROM derived WHERE key NOT IN ?"
+                connection.execute(query, (list(derived),))
             connection.execute(
-                "DELETE FROM versions WHERE version NOT IN (SELECT version FROM lineage_files "
-                "UNION SELECT before FROM commit_files UNION SELECT after FROM commit_files)"
+                "DELETE FROM versions WHERE version IN (SELECT version FROM versions "
+                "EXCEPT SELECT version FROM lineage_files EXCEPT SELECT before FROM commit_files "
+                "EXCEPT SELECT after FROM commit_files)"
             )
             advance(connection, "generation")
 
 
-def put_file(connection: sqlite3.Connection, path: str, fingerprint: str, version: str, text: str | None) -> None:
+def put_file(connection: Connection, path: str, fingerprint: str, version: str, text: str | None) -> None:
     old = connection.execute("SELECT version FROM lineage_files WHERE path = ?", (path,)).fetchone()
-    connection.execute("INSERT OR REPLACE INTO lineage_files VALUES (?, ?, ?)", (path, fingerprint, version))
+    query = f"INSERT INTO lineage_files VALUES (?, ?, ?) {replacing('path', 'fingerprint, version')}"
+    connection.execute(query, (path, fingerprint, version))
     if text is not None:
         _put_texts(connection, {version: text})
     if version != (old[0] if old else ""):
         note_lineage_change(connection)
 
 
-def drop_path(connection: sqlite3.Connection, path: str, with_history: bool) -> None:
+def drop_path(connection: Connection, path: str, with_history: bool) -> None:
     """Of a synced file, or of the repository whose top it is."""
     dropped = connection.execute("DELETE FROM lineage_files WHERE path = ?", (path,)).rowcount
     if dropped or (with_history and connection.execute("DELETE FROM checkouts WHERE top = ?", (path,)).rowcount):
         note_lineage_change(connection)
 
 
-def note_lineage_change(connection: sqlite3.Connection) -> None:
+def note_lineage_change(connection: Connection) -> None:
     advance(connection, "generation")
     advance(connection, "lineage_revision")
 
 
-def note_lineage_change_of(connection: sqlite3.Connection, paths: Collection[str]) -> None:
+def note_lineage_change_of(connection: Connection, paths: Collection[str]) -> None:
     """For when these files' passages are approved or held back."""
-    query = "SELECT 1 FROM lineage_files WHERE version != '' AND path IN (SELECT value FROM json_each(?))"
-    if connection.execute(query, (json.dumps(list(paths)),)).fetchone():
+    query = "SELECT 1 FROM lineage_files WHERE version != '' AND path IN ?"
+    if connection.execute(query, (list(paths),)).fetchone():
         note_lineage_change(connection)
 
 
-def note_lineage_change_at(connection: sqlite3.Connection, path: str) -> None:
+def note_lineage_change_at(connection: Connection, path: str) -> None:
     """For when a synced file or repository gets other readers."""
     query = "SELECT 1 FROM lineage_files WHERE path = :path UNION ALL SELECT 1 FROM checkouts WHERE top = :path"
     if connection.execute(query, {"path": path}).fetchone():
         note_lineage_change(connection)
 
 
-def _put_texts(connection: sqlite3.Connection, texts: Mapping[str, str]) -> None:
+def _put_texts(connection: Connection, texts: Mapping[str, str]) -> None:
     rows = [(version, zlib.compress(text.encode("utf-8", "replace"))) for version, text in texts.items()]
-    connection.executemany("INSERT OR IGNORE INTO versions VALUES (?, ?)", rows)
+    connection.executemany("INSERT INTO versions VALUES (?, ?) ON CONFLICT DO NOTHING", rows)

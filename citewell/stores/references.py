@@ -1,14 +1,12 @@
 """From what a person calls a document, and from search filters, to rows of `documents`."""
 
-import json
 import os
-import sqlite3
-from typing import Any
 
 from citewell.core.access import Principal
 from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.filters import LABEL_KINDS, Filters
-from citewell.stores.database import HAS_SERVED_CHUNK, READABLE, SERVED, readable
+from citewell.stores.database import HAS_SERVED_CHUNK, READABLE, ends_with, readable
+from citewell.stores.engine import Connection, Row, Visible
 
 
 class AmbiguousReferenceError(UsageError):
@@ -22,18 +20,16 @@ _READINGS = (
     "d.uri = :reference",
     "d.origin = :path",
     "d.uri = :uri",
-    "substr(d.origin, -length(:ending)) = :ending",
-    "substr(d.native_id, -length(:ending)) = :ending",
-    "casefold(d.title) = :title",
+    ends_with("d.origin"),
+    ends_with("d.native_id"),
+    "folded(d.title) = :title",
     # A synced document's other addresses, and the key that a ticket had before it moved.
     "d.item IS NOT NULL AND EXISTS (SELECT 1 FROM edges e "
     "WHERE e.document = d.id AND e.kind = 'KNOWN_AS' AND e.name IN (:uri, :title))",
 )
 
 
-def documents_named(
-    connection: sqlite3.Connection, principal: Principal, reference: str, held_too: bool = False
-) -> list[sqlite3.Row]:
+def documents_named(connection: Connection, principal: Principal, reference: str, held_too: bool = False) -> list[Row]:
     """The documents of one file, the file's own first. Unless `held_too`, only those with something to serve."""
     parameters = {
         **readable(connection, principal),
@@ -46,7 +42,7 @@ def documents_named(
     visible = READABLE if held_too else f"{READABLE} AND {HAS_SERVED_CHUNK}"
     for reading in _READINGS:
         query = f"SELECT d.* FROM documents d WHERE {reading} AND {visible} ORDER BY d.native_id != d.origin, d.id"
-        rows: list[sqlite3.Row] = connection.execute(query, parameters).fetchall()
+        rows: list[Row] = connection.execute(query, parameters).fetchall()
         if len(origins := list(dict.fromkeys(row["origin"] for row in rows))) > 1:
             raise AmbiguousReferenceError(
                 f"'{reference}' fits documents in {len(origins)} files, among them {origins[0]} and {origins[1]}. "
@@ -62,31 +58,17 @@ def documents_named(
     )
 
 
-def labels_of(kind: str) -> str:
-    """A query for the `value` of each label of this kind that document `d` has."""
-    return f"SELECT value FROM json_each(d.{kind}) UNION SELECT value FROM json_each(d.given_{kind})"
-
-
-def passing(connection: sqlite3.Connection, principal: Principal, filters: Filters) -> tuple[str, dict[str, Any]]:
-    """A condition on `documents d`, and its parameters: readable, and passing the filters."""
+def passing(connection: Connection, principal: Principal, filters: Filters) -> Visible:
     conditions, parameters = [READABLE], readable(connection, principal)
     if filters.collections:
-        conditions.append("d.collection IN (SELECT value FROM json_each(:collections))")
-        parameters["collections"] = json.dumps(filters.collections)
+        conditions.append("d.collection IN :collections")
+        parameters["collections"] = list(filters.collections)
     for kind in LABEL_KINDS:
         if wanted := getattr(filters, kind):
-            among = f"casefold(value) IN (SELECT value FROM json_each(:{kind}))"
-            conditions.append(f"EXISTS (SELECT 1 FROM ({labels_of(kind)}) WHERE {among})")
-            parameters[kind] = json.dumps([label.casefold() for label in wanted])
+            has = f"EXISTS (SELECT 1 FROM json_each(d.{{}}) WHERE folded(value) IN :{kind})"
+            conditions.append(f"({has.format(kind)} OR {has.format(f'given_{kind}')})")
+            parameters[kind] = [label.casefold() for label in wanted]
     if filters.document:
-        conditions.append("d.id IN (SELECT value FROM json_each(:named))")
-        parameters["named"] = json.dumps(
-            [row["id"] for row in documents_named(connection, principal, filters.document)]
-        )
-    return " AND ".join(conditions), parameters
-
-
-def searchable(connection: sqlite3.Connection, principal: Principal, filters: Filters) -> tuple[str, dict[str, Any]]:
-    """The same, on `documents d` and `chunks c`, for the chunks that may be served."""
-    condition, parameters = passing(connection, principal, filters)
-    return f"{condition} AND {SERVED}", parameters
+        conditions.append("d.id IN :named")
+        parameters["named"] = [row["id"] for row in documents_named(connection, principal, filters.document)]
+    return Visible(" AND ".join(conditions), parameters, is_filtered=len(conditions) > 1)

@@ -1,11 +1,11 @@
 """What storing copies once has saved, and where the copies are."""
 
-import sqlite3
 from collections import defaultdict
 from typing import Any
 
 from citewell.core.access import Principal
-from citewell.stores.database import READABLE, SERVED, Database, readable
+from citewell.stores.database import READABLE, SERVED, readable
+from citewell.stores.engine import Database, Row
 
 _PLACES_LISTED = 20
 
@@ -14,11 +14,12 @@ def savings(database: Database, principal: Principal, most_groups: int | None) -
     """Among what the principal may read. A group is a set of documents that share passages."""
     with database.read() as connection:
         rows = connection.execute(
-            "SELECT * FROM (SELECT coalesce(b.family, b.hash) AS family, b.id AS body, b.vector_key, "
-            "length(CAST(b.text AS BLOB)) AS size, d.native_id, d.origin, c.locator, "
+            "SELECT s.*, octet_length((SELECT text FROM bodies WHERE id = s.body)) AS size "
+            "FROM (SELECT coalesce(b.family, b.hash) AS family, b.id AS body, b.vector_key, "
+            "d.native_id, d.origin, c.document, c.ordinal, c.locator, "
             "count(*) OVER (PARTITION BY coalesce(b.family, b.hash)) AS copies "
             "FROM documents d JOIN chunks c ON c.document = d.id JOIN bodies b ON b.id = c.body "
-            f"WHERE {READABLE} AND {SERVED} ORDER BY d.origin, d.id, c.ordinal) WHERE copies > 1",
+            f"WHERE {READABLE} AND {SERVED}) s WHERE copies > 1 ORDER BY origin, document, ordinal",
             readable(connection, principal),
         ).fetchall()
     families = defaultdict(list)
@@ -40,7 +41,7 @@ def savings(database: Database, principal: Principal, most_groups: int | None) -
     }
 
 
-def _described(group: list[list[sqlite3.Row]], most_places: int | None) -> dict[str, Any]:
+def _described(group: list[list[Row]], most_places: int | None) -> dict[str, Any]:
     """Where the first of the shared passages stands in each document."""
     places = [{"document_id": c["native_id"], "path": c["origin"], "locator": c["locator"]} for c in group[0]]
     return {

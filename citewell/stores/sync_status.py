@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from citewell.core.access import Principal
 from citewell.core.syncing import SyncState
-from citewell.stores.database import HAS_SERVED_CHUNK, READABLE, Database, readable
+from citewell.stores.database import HAS_SERVED_CHUNK, READABLE, readable
+from citewell.stores.engine import Database
 from citewell.stores.synced import STATE
 
 
@@ -29,6 +30,7 @@ def sync_problems(database: Database) -> list[dict[str, str]]:
     """In the shape of problems with files. They name documents whoever may read them, so they are the owner's."""
     with database.read() as connection:
         rows = connection.execute(
-            "SELECT connector || ': ' || label AS path, kind, reason FROM sync_problems ORDER BY kind != 'failed', 1"
+            "SELECT connector || ': ' || label AS path, kind, reason FROM sync_problems "
+            "ORDER BY kind != 'failed', 1, rowid"
         )
         return [dict(row) for row in rows]

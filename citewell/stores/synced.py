@@ -1,13 +1,10 @@
 """One connector's items, their documents, and who its accounts and groups stand for."""
 
-import json
-import sqlite3
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from citewell.core.access import NOBODY
@@ -16,16 +13,18 @@ from citewell.core.errors import CitewellError
 from citewell.core.index import Change, FileProblem
 from citewell.core.syncing import Rewrite, StoredItem, SyncState, Tally
 from citewell.stores.collections import apply_approval_rules, requires_approval
-from citewell.stores.database import Database, advance, next_revision
+from citewell.stores.database import advance, next_revision, replacing
 from citewell.stores.documents import prune, take_out
+from citewell.stores.engine import Connection, Database, LockHeldError
 from citewell.stores.lineage_writer import drop_path, note_lineage_change, note_lineage_change_at, put_file
 from citewell.stores.writer import filing_of, put_document
 
 STATE = TypeAdapter(SyncState)
-_AMONG = "connector = ? AND native_id IN (SELECT value FROM json_each(?))"
+_OF_AN_ITEM = "part, place, version, readers_at, origin, acl, collection"
+_AMONG = "connector = ? AND native_id IN ?"
 
 
-class SqliteSynced:
+class DbSynced:
     def __init__(self, database: Database, connector: str) -> None:
         self._database = database
         self._connector = connector
@@ -33,15 +32,12 @@ class SqliteSynced:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """Two runs at once could each delete what the other has just added."""
-        lock = FileLock(f"{self._database.path}.sync-{self._connector}.lock", timeout=0, thread_local=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise CitewellError(f"Another process is syncing {self._connector}. Wait for it to end.") from error
-        try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._database.lock(f"sync-{self._connector}", 0))
+            except LockHeldError as error:
+                raise CitewellError(f"Another process is syncing {self._connector}. Wait for it to end.") from error
             yield
-        finally:
-            lock.release()
 
     def state(self) -> SyncState:
         with self._database.read() as connection:
@@ -51,15 +47,14 @@ class SqliteSynced:
     def save_state(self, state: SyncState) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO connectors VALUES (?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET (state, cursor) = (excluded.state, excluded.cursor)",
+                f"INSERT INTO connectors VALUES (?, ?, ?) {replacing('name', 'state, cursor')}",
                 (self._connector, STATE.dump_json(state, exclude={"cursor"}).decode(), state.cursor),
             )
 
     def items(self) -> Mapping[str, StoredItem]:
         with self._database.read() as connection:
             query = "SELECT native_id, part, place, version, readers_at FROM synced_items WHERE connector = ?"
-            return {row[0]: StoredItem(*row) for row in connection.execute(query, (self._connector,))}
+            return {row[0]: StoredItem(*row) for row in connection.execute(f"{query} ORDER BY 1", (self._connector,))}
 
     def put(self, item: StoredItem, scope: Scope, rewrite: Rewrite | None) -> Tally:
         with self._database.write() as connection:
@@ -68,10 +63,8 @@ class SqliteSynced:
             origin = rewrite.origin if rewrite else old["origin"] if old else ""
             acl = filing_of(connection, scope)["acl"]
             (key,) = connection.execute(
-                "INSERT INTO synced_items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-                "(part, place, version, readers_at, origin, acl, collection) = (excluded.part, excluded.place, "
-                "excluded.version, excluded.readers_at, excluded.origin, excluded.acl, excluded.collection) "
-                "RETURNING id",
+                f"INSERT INTO synced_items (connector, native_id, {_OF_AN_ITEM}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
+                f"{replacing('connector, native_id', _OF_AN_ITEM)} RETURNING id",
                 (
                     self._connector,
                     item.id,
@@ -139,7 +132,7 @@ class SqliteSynced:
     def put_grantee(self, key: str, names: Collection[str], is_whole: bool) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO grantees VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET read_at = excluded.read_at WHERE ?",
+                f"INSERT INTO grantees VALUES (?, ?, ?) {replacing('key', 'read_at')} WHERE ? = 1",
                 (key, self._connector, time.time(), is_whole),
             )
             held = {row[0] for row in connection.execute("SELECT name FROM memberships WHERE grantee = ?", (key,))}
@@ -147,21 +140,23 @@ class SqliteSynced:
             connection.executemany("DELETE FROM memberships WHERE name = ? AND grantee = ?", [(n, key) for n in gone])
             connection.executemany("INSERT INTO memberships VALUES (?, ?)", [(name, key) for name in new])
             if gone or new:  # which ends every cache of what someone may read
-                has_lineage = connection.execute("SELECT 1 FROM lineage_files WHERE path LIKE 'http%'").fetchone()
+                query = "SELECT 1 FROM lineage_files WHERE path LIKE 'http%' LIMIT 1"
+                has_lineage = connection.execute(query).fetchone()
                 note_lineage_change(connection) if has_lineage else advance(connection, "generation")
 
-    def _among(self, items: Collection[str]) -> tuple[str, str]:
-        return self._connector, json.dumps(list(items))
+    def _among(self, items: Collection[str]) -> tuple[str, list[str]]:
+        return self._connector, list(items)
 
 
-def _rewrite(
-    connection: sqlite3.Connection, item: int, scope: Scope, rewrite: Rewrite
-) -> tuple[dict[int, Change], int]:
+def _rewrite(connection: Connection, item: int, scope: Scope, rewrite: Rewrite) -> tuple[dict[int, Change], int]:
     changes: dict[int, Change] = {}
     for document in rewrite.documents:
         # A page that was renamed has a new address, and keeps what was approved of it.
-        query = "UPDATE OR IGNORE documents SET origin = ? WHERE item = ? AND native_id = ?"
-        connection.execute(query, (document.origin, item, document.native_id))
+        connection.execute(
+            "UPDATE documents SET origin = ?1 WHERE item = ?2 AND native_id = ?3 AND NOT EXISTS (SELECT 1 "
+            "FROM documents o WHERE o.origin = ?1 AND o.native_id = ?3 AND o.source = documents.source)",
+            (document.origin, item, document.native_id),
+        )
         change = put_document(connection, document, scope)
         (key,) = connection.execute(
             "UPDATE documents SET item = ? WHERE origin = ? AND native_id = ? AND source = ? RETURNING id",
@@ -175,7 +170,7 @@ def _rewrite(
     return changes, _remove_documents(connection, item, changes)
 
 
-def _refile(connection: sqlite3.Connection, item: int, acl: int, scope: Scope) -> list[int]:
+def _refile(connection: Connection, item: int, acl: int, scope: Scope) -> list[int]:
     query = "SELECT id, collection FROM documents WHERE item = ? AND (acl != ? OR collection != ?)"
     rows = connection.execute(query, (item, acl, scope.collection)).fetchall()
     if rows:
@@ -187,7 +182,7 @@ def _refile(connection: sqlite3.Connection, item: int, acl: int, scope: Scope) -
     return [row["id"] for row in rows]
 
 
-def _remove_documents(connection: sqlite3.Connection, item: int, kept: Collection[int]) -> int:
+def _remove_documents(connection: Connection, item: int, kept: Collection[int]) -> int:
     rows = connection.execute("SELECT id FROM documents WHERE item = ?", (item,)).fetchall()
     gone = [row["id"] for row in rows if row["id"] not in kept]
     for document in gone:
@@ -196,7 +191,7 @@ def _remove_documents(connection: sqlite3.Connection, item: int, kept: Collectio
     return len(gone)
 
 
-def _release(connection: sqlite3.Connection, origin: str) -> None:
+def _release(connection: Connection, origin: str) -> None:
     """A table that is dropped and made again is a new item at the same address."""
     if connection.execute("SELECT 1 FROM synced_items WHERE origin = ?", (origin,)).fetchone():
         note_lineage_change_at(connection, origin)

@@ -1,22 +1,21 @@
 """A team's tokens, by their hashes, and the vault."""
 
-import sqlite3
 import time
 
 from pydantic import TypeAdapter
 
 from citewell.core.tokens import TeamToken
-from citewell.stores.database import Database
+from citewell.stores.engine import Connection, Database
 
 _TOKEN = TypeAdapter(TeamToken)
 
 
-class SqliteTokens:
+class DbTokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, token: TeamToken, digest: str) -> None:
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="vault") as connection:
             connection.execute(
                 "INSERT INTO tokens VALUES (?, ?, ?)", (token.id, digest, _TOKEN.dump_json(token).decode())
             )
@@ -32,11 +31,11 @@ class SqliteTokens:
         return [_TOKEN.validate_json(row["body"]) for row in rows]
 
     def revoke(self, key: str) -> None:
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="vault") as connection:
             connection.execute("DELETE FROM tokens WHERE id = ?", (key,))
 
 
-class SqliteVault:
+class DbVault:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -46,7 +45,7 @@ class SqliteVault:
 
     def swap(self, key: str, expected: str | None, value: str | None, seconds: float | None) -> bool:
         # Durable, as a refresh token that has been used cannot be used again.
-        with self._database.write(durable=True) as connection:
+        with self._database.write(durable=True, area="vault") as connection:
             if _value(connection, key) != expected:
                 return False
             connection.execute("DELETE FROM vault WHERE key = ? OR expires <= ?", (key, now := time.time()))
@@ -56,7 +55,7 @@ class SqliteVault:
             return True
 
 
-def _value(connection: sqlite3.Connection, key: str) -> str | None:
+def _value(connection: Connection, key: str) -> str | None:
     query = "SELECT value FROM vault WHERE key = ? AND (expires IS NULL OR expires > ?)"
     row = connection.execute(query, (key, time.time())).fetchone()
     return row["value"] if row else None

@@ -1,33 +1,36 @@
 """Traces, which only their asker may read. A conversation's are kept as long as it is; of the rest, the latest."""
 
 import re
+import sys
 
 from citewell.core.access import Principal
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.traces import Trace
-from citewell.stores.database import OWN, Database, owned_by
+from citewell.stores.database import OWN, owned_by
+from citewell.stores.engine import Database
 
 
-class SqliteTraces:
+class DbTraces:
     def __init__(self, database: Database, keep: int) -> None:
         self._database = database
         self._keep = keep
 
     def save(self, principal: Principal, trace: Trace, is_of_exchange: bool) -> None:
         given = {**owned_by(principal), "id": trace.id}
-        with self._database.write() as connection:
+        with self._database.write(area="conversations") as connection:
             if is_of_exchange and not connection.execute("SELECT 1 FROM exchanges WHERE id = :id", given).fetchone():
                 return  # its conversation was deleted while it ran
             if row := connection.execute(f"SELECT body FROM traces WHERE id = :id AND {OWN}", given).fetchone():
                 trace = Trace.model_validate_json(row["body"]).continued_by(trace)
+            connection.execute("DELETE FROM traces WHERE id = :id", given)
             connection.execute(
-                "INSERT OR REPLACE INTO traces (id, tenant, subject, body) VALUES (:id, :tenant, :subject, :body)",
+                "INSERT INTO traces (id, tenant, subject, body) VALUES (:id, :tenant, :subject, :body)",
                 {**given, "body": trace.model_dump_json()},
             )
             connection.execute(
-                "DELETE FROM traces WHERE position IN (SELECT position FROM traces "
-                "WHERE id NOT IN (SELECT id FROM exchanges) ORDER BY position DESC LIMIT -1 OFFSET ?)",
-                (self._keep,),
+                "DELETE FROM traces WHERE position IN (SELECT position FROM traces t "
+                "WHERE NOT EXISTS (SELECT 1 FROM exchanges WHERE id = t.id) ORDER BY position DESC LIMIT ? OFFSET ?)",
+                (sys.maxsize, self._keep),
             )
 
     def find(self, principal: Principal, start_of_id: str) -> Trace | None:

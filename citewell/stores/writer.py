@@ -1,7 +1,6 @@
 """Writes documents, one transaction each, and records the paths and files they came from."""
 
 import json
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,14 +10,23 @@ from citewell.core.document import Document, Scope
 from citewell.core.filters import LABEL_KINDS
 from citewell.core.index import Change, FileProblem, FileState
 from citewell.stores.collections import apply_approval_rules, requires_approval
-from citewell.stores.database import HELD, Database, advance, beneath, next_revision, readers_from, under
+from citewell.stores.database import (
+    HELD,
+    advance,
+    beneath,
+    next_revision,
+    readers_from,
+    replacing,
+    under,
+)
 from citewell.stores.documents import FILING, insert, is_stored_as, prune, take_out
+from citewell.stores.engine import Connection, Database, Row
 from citewell.stores.lineage_writer import note_lineage_change, note_lineage_change_of
 
 _COLUMN_OF = dict(zip(("readers", "collection", *LABEL_KINDS), FILING, strict=True))
 
 
-class SqliteWriter:
+class DbWriter:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -40,7 +48,8 @@ class SqliteWriter:
             filing = filing_of(connection, scope)
             before = _guards_of_roots(connection)
             connection.execute(
-                f"INSERT OR REPLACE INTO roots (path, {', '.join(filing)}) VALUES (?{', ?' * len(filing)})",
+                f"INSERT INTO roots (path, {', '.join(filing)}) VALUES (?{', ?' * len(filing)}) "
+                + replacing("path", ", ".join([*filing, "synced"])),
                 (path, *filing.values()),
             )
             changed: set[int] = set()
@@ -60,8 +69,8 @@ class SqliteWriter:
                 note_lineage_change(connection)
             if changed:
                 connection.execute(
-                    "UPDATE documents SET revision = ? WHERE id IN (SELECT value FROM json_each(?))",
-                    (next_revision(connection), json.dumps(list(changed))),
+                    "UPDATE documents SET revision = ? WHERE id IN ?",
+                    (next_revision(connection), list(changed)),
                 )
             return changed
 
@@ -81,8 +90,9 @@ class SqliteWriter:
             connection.execute("UPDATE file_problems SET fingerprint = NULL WHERE kind = 'failed'")
 
     def files_under(self, path: str) -> Mapping[str, FileState]:
-        def rows(columns: str, table: str, column: str) -> Iterable[sqlite3.Row]:
-            return connection.execute(f"SELECT {columns} FROM {table} WHERE {under(column)}", beneath(path))
+        def rows(columns: str, table: str, column: str, order: str = "1, 2") -> Iterable[Row]:
+            query = f"SELECT {columns} FROM {table} WHERE {under(column)} ORDER BY {order}"
+            return connection.execute(query, beneath(path))
 
         with self._database.read() as connection:
             fingerprints = dict(map(tuple, rows("path, fingerprint", "files", "path")))
@@ -90,7 +100,7 @@ class SqliteWriter:
             for origin, native_id, key in rows("origin, native_id, id", "documents", "origin"):
                 documents[origin][native_id] = key
             problems = defaultdict(list)
-            for file, *problem in rows("path, kind, reason, fingerprint", "file_problems", "path"):
+            for file, *problem in rows("path, kind, reason, fingerprint", "file_problems", "path", "path, rowid"):
                 problems[file].append(FileProblem(*problem))
         return {
             file: FileState(fingerprints.get(file, ""), documents.get(file, {}), tuple(problems.get(file, ())))
@@ -127,7 +137,7 @@ class SqliteWriter:
         return removed
 
 
-def put_document(connection: sqlite3.Connection, document: Document, scope: Scope) -> Change:
+def put_document(connection: Connection, document: Document, scope: Scope) -> Change:
     old = connection.execute(
         "SELECT * FROM documents WHERE origin = ? AND native_id = ? AND source = ?",
         (document.origin, document.native_id, document.source),
@@ -150,13 +160,13 @@ def put_document(connection: sqlite3.Connection, document: Document, scope: Scop
     return "updated" if old else "added"
 
 
-def _guards_of_roots(connection: sqlite3.Connection) -> set[tuple[Any, ...]]:
+def _guards_of_roots(connection: Connection) -> set[tuple[Any, ...]]:
     return set(map(tuple, connection.execute("SELECT path, acl, collection FROM roots")))
 
 
-def filing_of(connection: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
+def filing_of(connection: Connection, scope: Scope) -> dict[str, Any]:
     key = (scope.tenant, json.dumps(scope.readers))
-    connection.execute("INSERT OR IGNORE INTO acls (tenant, readers) VALUES (?, ?)", key)
+    connection.execute("INSERT INTO acls (tenant, readers) VALUES (?, ?) ON CONFLICT DO NOTHING", key)
     acl = connection.execute("SELECT id FROM acls WHERE tenant = ? AND readers = ?", key).fetchone()[0]
     labels = (json.dumps(getattr(scope, kind)) for kind in LABEL_KINDS)
     return dict(zip(FILING, (acl, scope.collection, *labels), strict=True))

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from citewell.app.connecting import connection_path
 from citewell.app.sessions import CALLBACK, SESSION_SECONDS, Sessions
 from citewell.core.document import sha256
-from citewell.core.errors import AccessDeniedError, CitewellError, UsageError
+from citewell.core.errors import AccessDeniedError, CitewellError, StoreError, UsageError
 from citewell.mcp_clients.gateway import SignInNeededError
 from citewell.ui.panels import rendered
 
@@ -73,6 +73,8 @@ class SignedInOnly:
                 return self._app
             return self._app if await self._sessions.exists(cookie) else None
         except CitewellError as error:
+            if isinstance(error, StoreError) and scope["type"] == "http":
+                return PlainTextResponse("The chat cannot use its store. Try again shortly.", 503)
             return self._told(error, Request(scope)) if is_page else None
 
     async def _login(self, request: Request) -> Response:

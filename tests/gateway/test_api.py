@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from citewell.auth.http import trusted
-from citewell.stores.database import DATABASE_NAME
+from citewell.stores.sqlite.database import DATABASE_NAME
 from tests.gateway.deployment import Deployment, bearer
 from tests.gateway.signing_in import files_holding, get
 from tests.support.endpoint import Endpoint, use_remote_embeddings

@@ -16,8 +16,8 @@ from citewell.auth.http import trusted
 from citewell.auth.sealing import SealedStore, secret_of
 from citewell.auth.sign_in import sign_in_for
 from citewell.settings import LOGIN_NAME
-from citewell.stores.database import DATABASE_NAME
-from citewell.stores.tokens import SqliteVault
+from citewell.stores.sqlite.database import DATABASE_NAME
+from citewell.stores.tokens import DbVault
 from tests.gateway.deployment import Deployment
 from tests.gateway.signing_in import files_holding, get, log_in
 from tests.gateway.stand_ins import StandIn
@@ -58,7 +58,7 @@ def kept_tokens(home):
     with closing(sqlite3.connect(home / DATABASE_NAME)) as connection:
         keys = [key for (key,) in connection.execute("SELECT key FROM vault")]
     with closing(Workspace(home, None, None)) as workspace:
-        store = SealedStore(SqliteVault(workspace.database), secret_of(home, None))
+        store = SealedStore(DbVault(workspace.database), secret_of(home, None))
         values = [json.loads(workspace.loop.run(store.get(key))) for key in keys]
     return [value["tokens"] for value in values if value.get("tokens")]
 

@@ -11,7 +11,7 @@ import pytest
 
 from citewell import Citewell
 from citewell.settings import LOGIN_NAME
-from citewell.stores.database import DATABASE_NAME
+from citewell.stores.sqlite.database import DATABASE_NAME
 from tests.gateway.deployment import Deployment, bearer, call, post
 from tests.gateway.signing_in import files_holding, get
 from tests.gateway.stand_ins import Tap

@@ -13,7 +13,7 @@ import pytest
 from citewell.connectors.diagnosis import _of_addresses
 from citewell.connectors.registry import connection, installed
 from citewell.settings import Settings, load_settings
-from citewell.stores.synced import SqliteSynced
+from citewell.stores.synced import DbSynced
 from tests.sources.fakes.service import Reply
 from tests.support.chats import HANDBOOK_SERVER
 from tests.support.endpoint import refusal, unused_url
@@ -77,7 +77,7 @@ def test_readers_that_nothing_refreshes_are_a_warning(company, notes, doctor):
     company.synced()
     assert "warning" not in doctor("notes")
     with company.workspace() as workspace:
-        store = SqliteSynced(workspace.database, "notes")
+        store = DbSynced(workspace.database, "notes")
         store.save_state(replace(store.state(), refreshed=time.time() - 30 * 3600))
     assert "last read 30 hours ago" in doctor("notes")
 

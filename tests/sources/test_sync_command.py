@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from citewell import Citewell
-from citewell.stores.synced import SqliteSynced
+from citewell.stores.synced import DbSynced
 from citewell.ui.panels import rendered
 from tests.sources.contract import ANA, fill, kept
 from tests.sources.fakes.service import Reply
@@ -95,7 +95,7 @@ def test_an_item_that_fails_is_named_to_the_owner_and_tried_again(company, notes
 
 
 def test_two_runs_of_one_connector_never_overlap(company, notes):
-    with company.workspace() as workspace, SqliteSynced(workspace.database, "notes").alone():
+    with company.workspace() as workspace, DbSynced(workspace.database, "notes").alone():
         assert "Another process is syncing notes" in company.sync().failed[0].reason
 
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,7 @@ class Postgres:
 
     def new_database(self):
         """The URL of an empty one."""
-        self.run(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")
+        self.run(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')} STRATEGY file_copy")
         return self.url(database=name)
 
     def start(self):
@@ -77,6 +78,19 @@ def scratch_postgres(programs=None, replica_of=None):
 def with_pgvector(replica_of=None):
     assert (TEAM_PROGRAMS / "initdb").exists(), "Run `make build/team/installed` first."
     return scratch_postgres(TEAM_PROGRAMS, replica_of)
+
+
+@contextmanager
+def homes_on_postgres():
+    """Gives each home that this process opens a database, whatever its settings say."""
+    from citewell.app import storage
+    from citewell.stores.postgres.database import PostgresDatabase
+
+    with with_pgvector() as server, pytest.MonkeyPatch.context() as patch:
+        PostgresDatabase(server.url(database="template1"), None, 2).close()
+        urls = defaultdict(server.new_database)
+        patch.setattr(storage, "own_database", lambda home: PostgresDatabase(urls[home], None, 10))
+        yield
 
 
 def _programs():

@@ -180,5 +180,25 @@ _AUTHENTICATION = (
     "CREATE INDEX vault_by_expiry ON vault (expires)",
 )
 
+_AWAIT = (
+    "WHEN new.vector_key IS NOT NULL AND NOT EXISTS (SELECT 1 FROM awaited WHERE key = new.vector_key) "
+    "BEGIN INSERT INTO awaited VALUES (new.vector_key); END"
+)
+_AWAITED = (
+    # Every vector that is still to be made has its key here, so that finding them reads no other text.
+    "CREATE TABLE awaited (key TEXT PRIMARY KEY) WITHOUT ROWID",
+    "INSERT INTO awaited SELECT DISTINCT vector_key FROM bodies WHERE vector_key IS NOT NULL",
+    f"CREATE TRIGGER await_new AFTER INSERT ON bodies {_AWAIT}",
+    f"CREATE TRIGGER await_changed AFTER UPDATE OF vector_key ON bodies {_AWAIT}",
+)
+
 # The schema version is the number of migrations applied.
-MIGRATIONS: Sequence[Sequence[str]] = (_CREATE, _LINEAGE, _KNOWLEDGE_BASE, _CONVERSATIONS, _CONNECTORS, _AUTHENTICATION)
+MIGRATIONS: Sequence[Sequence[str]] = (
+    _CREATE,
+    _LINEAGE,
+    _KNOWLEDGE_BASE,
+    _CONVERSATIONS,
+    _CONNECTORS,
+    _AUTHENTICATION,
+    _AWAITED,
+)

@@ -1,0 +1,90 @@
+"""Writes a backup, while the home stays in use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkstemp
+from typing import IO
+
+from citewell.app.backup.archive import FORMAT, OWN_FILES, Manifest, may_hold, packing
+from citewell.app.backup.summary import Summary, summary_of
+from citewell.app.uploads import Uploads
+from citewell.app.workspace import Workspace
+from citewell.core.errors import CitewellError, UsageError
+from citewell.ingest.report import Progress
+from citewell.stores.copying import columns_in, copy_store
+from citewell.stores.sqlite.database import DATABASE_NAME, SqliteDatabase
+from citewell.stores.uploaded import INCOMING, UPLOADS
+
+
+def export_home(workspace: Workspace, out: IO[bytes], progress: Progress) -> Summary:
+    try:
+        # No upload is put in place or deleted meanwhile, so that their files agree with the snapshot.
+        with TemporaryDirectory(prefix="citewell-") as scratch, Uploads(workspace).lock():
+            summary = _snapshot(workspace, copy := Path(scratch) / DATABASE_NAME, progress)
+            _pack(workspace, copy, out, progress)
+        out.flush()
+    except OSError as error:
+        raise _unwritable(error) from error
+    if tenants := ", ".join(workspace.settings.tenants):
+        summary.notes.append(f"Each tenant is a home of its own, to be exported with --home: {tenants}.")
+    return summary
+
+
+@contextmanager
+def written_whole(path: Path, may_replace: bool) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that appears only when it is complete."""
+    if os.path.exists(path) and not (may_replace and path.is_file()):
+        raise UsageError(f"{path} is there already. Name a new file{', or add --force' * path.is_file()}.")
+    try:
+        descriptor, draft = mkstemp(prefix=".citewell-", suffix=".part", dir=path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                os.fsync(file.fileno())
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise CitewellError(f"Cannot write {path}: {error.strerror}. Check its folder, and the free space.") from error
+
+
+def _snapshot(workspace: Workspace, path: Path, progress: Progress) -> Summary:
+    with (
+        closing(SqliteDatabase(path)) as copy,
+        copy.filling(with_indexes=False) as target,
+        workspace.database.read() as source,
+    ):
+        copy_store(source, target, columns_in(target), partial(progress, "Copying"))
+        return summary_of(target)
+
+
+def _pack(workspace: Workspace, copy: Path, out: IO[bytes], progress: Progress) -> None:
+    uploaded, home = workspace.uploaded, workspace.uploaded.home
+    manifest = Manifest(
+        format=FORMAT,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        uploads_folder=str(home / UPLOADS),
+        uploads_uri=(home / UPLOADS).as_uri(),
+    )
+    uploads = [path for folder in (UPLOADS, INCOMING) for path in uploaded.listed(home / folder)]
+    with packing(out, manifest) as archive:
+        progress("Packing", 0, len(uploads) + 1)
+        archive.add(copy, DATABASE_NAME)
+        for path in (path for pattern in OWN_FILES for path in sorted(workspace.home.glob(pattern))):
+            if path.is_file() and may_hold(name := path.relative_to(workspace.home).as_posix()):
+                archive.add(path, name)
+        for done, path in enumerate(uploads, 1):
+            progress("Packing", done, len(uploads) + 1)
+            if may_hold(name := path.relative_to(home).as_posix()):
+                with uploaded.opened(path) as content:
+                    if content:
+                        archive.addfile(archive.gettarinfo(arcname=name, fileobj=content), content)
+        progress("Packing", len(uploads) + 1, len(uploads) + 1)
+
+
+def _unwritable(error: OSError) -> CitewellError:
+    return CitewellError(f"Cannot write the backup: {error}. It needs room there, and in the folder that TMPDIR names.")

@@ -1,0 +1,82 @@
+"""Copies all that one store holds into another, of either kind."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+
+import numpy as np
+
+from citewell.core.errors import UsageError
+from citewell.stores.database import COUNTERS, meta, replacing
+from citewell.stores.engine import Connection, Row
+
+# Each after those that it refers to. Their rows bring ids, so these tables must be empty.
+INDEX_TABLES = (
+    *("acls", "roots", "files", "file_problems", "collections", "withdrawals"),
+    *("connectors", "synced_items", "sync_problems", "grantees", "memberships"),
+    *("contents", "documents", "bodies", "chunks", "edges", "buckets", "pictures"),
+    *("versions", "lineage_files", "dialects", "checkouts", "commits", "commit_files", "lineage_links"),
+    *("jobs", "job_items"),
+)
+# What a store gathers before it has documents. Their rows join those that are there.
+JOINING_TABLES = (
+    "conversations",
+    "exchanges",
+    "checkpoints",
+    "checkpoint_writes",
+    "traces",
+    "tokens",
+    "vault",
+    "derived",
+)
+
+_ORDERS = {
+    **dict.fromkeys(("file_problems", "sync_problems", "commit_files", "tokens"), "rowid"),
+    **dict.fromkeys(("exchanges", "traces"), "position"),
+}
+_AT_ONCE = 1000
+
+
+def require_empty(connection: Connection, name: str) -> None:
+    for table in ("documents", *INDEX_TABLES):
+        if connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
+            raise UsageError(f"{name} is in use: it has rows in '{table}'. Import into a new home or database.")
+
+
+def columns_in(sqlite: Connection) -> Mapping[str, Sequence[str]]:
+    query = "SELECT name FROM pragma_table_info(?)"
+    return {table: [row[0] for row in sqlite.execute(query, (table,))] for table in (*INDEX_TABLES, *JOINING_TABLES)}
+
+
+def copy_store(
+    source: Connection, target: Connection, columns: Mapping[str, Sequence[str]], progress: Callable[[int, int], None]
+) -> None:
+    for done, table in enumerate(columns):
+        progress(done, len(columns) + 1)
+        order = _ORDERS.get(table)
+        names = [name for name in columns[table] if name != order]
+        listed = ", ".join(names)
+        for rows in _batches(source.stream(f"SELECT {listed} FROM {table} {f'ORDER BY {order}' if order else ''}")):
+            if table in INDEX_TABLES:
+                target.load(table, names, rows)
+            else:
+                marks = ", ".join("?" * len(names))
+                target.executemany(f"INSERT INTO {table} ({listed}) VALUES ({marks}) ON CONFLICT DO NOTHING", rows)
+    for model, vectors in groupby(source.vectors.every(), key=lambda each: each[0]):
+        while some := list(islice(vectors, _AT_ONCE)):
+            target.vectors.put(model, [key for _, key, _ in some], np.stack([vector for *_, vector in some]))
+    _carry_counters(source, target)
+    progress(len(columns) + 1, len(columns) + 1)
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[tuple[object, ...]]]:
+    while some := list(map(tuple, islice(rows, _AT_ONCE))):
+        yield some
+
+
+def _carry_counters(source: Connection, target: Connection) -> None:
+    """Added to the target's own, so that nothing which was cached from it still counts as current."""
+    values = {counter: meta(source, counter) + meta(target, counter) for counter in COUNTERS}
+    values["linked_revision"] = meta(source, "linked_revision") + meta(target, "lineage_revision")
+    if model := meta(source, "embedding_model"):
+        values["embedding_model"] = model
+    target.executemany(f"INSERT INTO meta VALUES (?, ?) {replacing('key', 'value')}", values.items())

@@ -1,0 +1,1 @@
+"""The store as one SQLite file in the home."""

@@ -1,0 +1,100 @@
+"""Vectors in SQLite, searched exactly in memory."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from citewell.core.models import Vectors
+from citewell.stores.database import SERVED, meta
+from citewell.stores.engine import Connection, Visible
+
+_STORED = np.dtype("<f4")
+_COPY = np.dtype([(name, np.int64) for name in ("chunk", "acl", "document", "body", "row")])
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    stamp: tuple[int, str]
+    matrix: Vectors  # a row for each family of texts
+    copies: NDArray[np.void]  # of _COPY, for each chunk that is served
+
+
+class VectorMatrix:
+    """The current generation's vectors, loaded once for each process."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loaded: _Loaded | None = None
+
+    def current(self, connection: Connection, model: str) -> _Loaded:
+        stamp = (meta(connection, "generation"), model)
+        with self._lock:
+            if self._loaded is None or self._loaded.stamp != stamp:
+                self._loaded = _load(connection, stamp)
+            return self._loaded
+
+
+class ExactVectors:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._matrix = connection.memory.only(VectorMatrix)
+
+    def width(self, model: str) -> int | None:
+        row = self._connection.execute(
+            "SELECT length(vector) FROM vectors WHERE model = ? LIMIT 1", (model,)
+        ).fetchone()
+        return row[0] // _STORED.itemsize if row else None
+
+    def put(self, model: str, keys: Sequence[str], vectors: Vectors) -> None:
+        rows = [(model, key, vector.astype(_STORED).tobytes()) for key, vector in zip(keys, vectors, strict=True)]
+        self._connection.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
+
+    def drop(self, model: str) -> None:
+        self._connection.execute("DELETE FROM vectors WHERE model = ?", (model,))
+
+    def every(self) -> Iterator[tuple[str, str, Vectors]]:
+        for model, key, vector in self._connection.stream("SELECT model, hash, vector FROM vectors ORDER BY 1, 2"):
+            yield model, key, np.frombuffer(vector, _STORED)
+
+    def nearest(self, model: str, visible: Visible, vector: Vectors, limit: int) -> Iterator[tuple[int, object, float]]:
+        by, allowed = "acl", visible.parameters["acls"]
+        if visible.is_filtered:
+            rows = self._connection.execute(
+                f"SELECT d.id FROM documents d WHERE {visible.condition}", visible.parameters
+            )
+            by, allowed = "document", [row["id"] for row in rows]
+        loaded = self._matrix.current(self._connection, model)
+        copies = loaded.copies[np.isin(loaded.copies[by], allowed)]
+        copies = copies[np.unique(copies["body"], return_index=True)[1]]
+        if len(copies):
+            cosines = (loaded.matrix @ vector)[copies["row"]]
+            for position in np.argsort(-cosines, kind="stable"):
+                yield int(copies["chunk"][position]), int(copies["row"][position]), float(cosines[position])
+
+    def nearness(self, model: str, documents: Sequence[int], vector: Vectors) -> dict[int, float]:
+        loaded = self._matrix.current(self._connection, model)
+        copies = loaded.copies[np.isin(loaded.copies["document"], documents)]
+        sums = {
+            int(document): loaded.matrix[copies["row"][copies["document"] == document]].sum(axis=0)
+            for document in np.unique(copies["document"])
+        }
+        return {document: float(total @ vector / (np.linalg.norm(total) or 1)) for document, total in sums.items()}
+
+
+def _load(connection: Connection, stamp: tuple[int, str]) -> _Loaded:
+    row_of: dict[str, int] = {}
+    data = bytearray()
+    query = "SELECT hash, vector FROM vectors WHERE model = ? AND hash IN (SELECT vector_key FROM bodies)"
+    for key, vector in connection.execute(query, (stamp[1],)):
+        row_of[key] = len(row_of)
+        data += vector
+    copies = connection.execute(
+        "SELECT c.id, d.acl, d.id, c.body, b.vector_key FROM chunks c JOIN documents d ON d.id = c.document "
+        f"JOIN bodies b ON b.id = c.body WHERE {SERVED} "
+        "ORDER BY length(d.origin), c.id"  # of several copies, the one least deep in folders is cited
+    )
+    table = np.array([(*copy, row_of[key]) for *copy, key in copies if key in row_of], _COPY)
+    return _Loaded(stamp, np.frombuffer(data, _STORED).reshape(len(row_of), -1 if row_of else 0), table)
