@@ -1,24 +1,22 @@
-import random
 import signal
 import sqlite3
 import subprocess
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from mcp import Client, StdioServerParameters
-from rank_bm25 import BM25Okapi
 
 from citewell import Citewell, CitewellError
-from citewell.core.access import EVERYONE, NOBODY, OWNER, Principal
-from citewell.core.document import Chunk, Document, Scope, sha256
+from citewell.core.access import EVERYONE, OWNER
+from citewell.core.document import Scope, sha256
 from citewell.ingest.files import fingerprint
 from citewell.stores.index import DbIndex
 from citewell.stores.sqlite.database import SqliteDatabase
 from citewell.stores.sqlite.schema import MIGRATIONS
 from citewell.stores.writer import DbWriter
 from tests.support.endpoint import embedded, use_remote_embeddings
+from tests.support.stored import document
 from tests.support.values import CITEWELL, counts, names, running
 
 
@@ -26,10 +24,6 @@ from tests.support.values import CITEWELL, counts, names, running
 def database(home):
     with closing(SqliteDatabase(home / "citewell.db")) as opened:
         yield opened
-
-
-def document(name, text):
-    return Document("test", name, name, text, f"file:///{name}", "", text, (Chunk(text, "text", 1, 1),))
 
 
 def assert_whole(home):
@@ -40,48 +34,6 @@ def assert_whole(home):
         assert not connection.execute(
             "SELECT 1 FROM documents WHERE id NOT IN (SELECT document FROM chunks)"
         ).fetchall()
-
-
-def test_bm25_ranks_as_rank_bm25_does(database):
-    chance = random.Random(7)
-    vocabulary = [f"w{n}" for n in range(600)]
-    zipf = [1 / (rank + 1) for rank in range(600)]
-    corpus = [chance.choices(vocabulary, zipf, k=chance.randint(20, 120)) for _ in range(300)]
-    for number, words in enumerate(corpus):
-        DbWriter(database).put(document(str(number), " ".join(words)), Scope(EVERYONE))
-    reference = BM25Okapi(corpus, k1=1.2, b=0.75)
-    for _ in range(40):
-        query = chance.sample(vocabulary[30:], 4)  # the two differ for words in over half the documents
-        scores = reference.get_scores(query)
-        ours = [scores[int(p.evidence.document_id)] for p in DbIndex(database).match_keywords(OWNER, query, 10)]
-        assert ours == pytest.approx([score for score in sorted(scores, reverse=True)[:10] if score > 0])
-
-
-@pytest.mark.parametrize(
-    ("scope", "principal", "may_read"),
-    [
-        (Scope((("space",), ("ann", "bob"))), Principal("ann", groups=frozenset({"space"})), True),
-        (Scope((("space",), ("ann", "bob"))), Principal("ann"), False),
-        (Scope((("space",), ("ann", "bob"))), Principal("cat", groups=frozenset({"space"})), False),
-        (Scope(NOBODY), Principal("ann"), False),
-        (Scope(), Principal("owner"), False),
-        (Scope(NOBODY), OWNER, True),
-        (Scope(EVERYONE, tenant="other"), Principal("ann"), False),
-    ],
-)
-def test_every_group_of_readers_must_be_met(database, scope, principal, may_read):
-    DbWriter(database).put(document("a", "secret"), scope)
-    assert bool(DbIndex(database).match_keywords(principal, ["secret"], 5)) == may_read
-
-
-def test_a_write_that_fails_midway_leaves_the_old_version(database, home):
-    writer = DbWriter(database)
-    writer.put(document("a", "old"), Scope(EVERYONE))
-    new = document("a", "new")
-    with pytest.raises(CitewellError):
-        writer.put(replace(new, chunks=(*new.chunks, Chunk("bad", None, 2, 2))), Scope(EVERYONE))
-    assert [p.evidence.text for p in DbIndex(database).match_keywords(OWNER, ["old", "new"], 5)] == ["old"]
-    assert_whole(home)
 
 
 def test_migrations_run_in_order_once_and_all_or_nothing(database):
@@ -96,7 +48,7 @@ def test_migrations_run_in_order_once_and_all_or_nothing(database):
         SqliteDatabase(database.path)
 
 
-@pytest.mark.parametrize("schema", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("schema", [1, 2, 3, 4, 5, 6])
 def test_a_home_of_an_earlier_schema_opens_whole(home, write, endpoint, schema):
     text = "Refunds are paid back to the card that was used, within five working days of the return reaching us."
     folder = write({"a.md": text})

@@ -69,8 +69,9 @@ def named_rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
 
 
 @lru_cache(maxsize=1000)
-def _row_type(names: tuple[bytes, ...]) -> type[_Row]:
-    return type("Row", (_Row,), {"__slots__": (), "positions": {name.decode(): n for n, name in enumerate(names)}})
+def _row_type(names: tuple[bytes | None, ...]) -> type[_Row]:
+    positions = {name.decode(): n for n, name in enumerate(names) if name}  # a COPY's columns have no names
+    return type("Row", (_Row,), {"__slots__": (), "positions": positions})
 
 
 @lru_cache(maxsize=1000)
