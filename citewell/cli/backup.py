@@ -1,9 +1,11 @@
 """citewell export and citewell import"""
 
+import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,14 +26,15 @@ def export(
     home: Home = None,
 ) -> None:
     """Back up a home, as it is at one moment."""
-    from citewell.app.backup.exporting import export_home, written_whole
+    from citewell.app.backup.exporting import export_home, require_home, written_whole
     from citewell.cli.terminal import progress_bars
 
     if file == _PIPE and (as_json or sys.stdout.isatty()):
         raise UsageError("With -, the backup goes to standard output. Pipe it somewhere, and leave out --json.")
+    require_home(home)
     with (
         open_workspace(home) as workspace,
-        nullcontext(sys.stdout.buffer) if file == _PIPE else written_whole(Path(file).expanduser(), force) as out,
+        _standard_output() if file == _PIPE else written_whole(Path(file).expanduser(), force) as out,
         progress_bars() as progress,
     ):
         summary = export_home(workspace, out, progress)
@@ -47,6 +50,8 @@ def import_(
     from citewell.app.backup.importing import import_home
     from citewell.cli.terminal import progress_bars
 
+    if file == _PIPE and sys.stdin.isatty():
+        raise UsageError("With -, the backup comes from standard input. Pipe it in, with no -t for `kubectl exec`.")
     try:
         opened = nullcontext(sys.stdin.buffer) if file == _PIPE else Path(file).expanduser().open("rb")
     except OSError as error:
@@ -54,6 +59,17 @@ def import_(
     with opened as backup, open_workspace(home) as workspace, progress_bars() as progress:
         summary = import_home(workspace, backup, "The input" if file == _PIPE else file, progress)
     _tell(f"Imported into {workspace.database.name}", summary, as_json, is_aside=False)
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    try:
+        yield sys.stdout.buffer
+    finally:
+        try:
+            sys.stdout.buffer.flush()
+        except OSError:  # which has been told of, and Python would tell of again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _tell(what: str, summary: "Summary", as_json: bool, is_aside: bool) -> None:

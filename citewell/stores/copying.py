@@ -1,13 +1,16 @@
 """Copies all that one store holds into another, of either kind."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import chain, groupby, islice
 
 import numpy as np
 
 from citewell.core.errors import UsageError
 from citewell.stores.database import COUNTERS, meta, replacing
 from citewell.stores.engine import Connection, Row
+from citewell.stores.sqlite.schema import MIGRATIONS
 
 # Each after those that it refers to. Their rows bring ids, so these tables must be empty.
 INDEX_TABLES = (
@@ -38,18 +41,18 @@ _AT_ONCE = 1000
 
 def require_empty(connection: Connection, name: str) -> None:
     for table in ("documents", *INDEX_TABLES):
-        if connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone():
+        if _has_rows(connection, table):
             raise UsageError(f"{name} is in use: it has rows in '{table}'. Import into a new home or database.")
 
 
-def columns_in(sqlite: Connection) -> Mapping[str, Sequence[str]]:
-    query = "SELECT name FROM pragma_table_info(?)"
-    return {table: [row[0] for row in sqlite.execute(query, (table,))] for table in (*INDEX_TABLES, *JOINING_TABLES)}
+def holds_anything(connection: Connection) -> bool:
+    """Beyond what asking an empty store leaves in it."""
+    tables = {*INDEX_TABLES, *JOINING_TABLES} - {"traces", "derived"}
+    return any(_has_rows(connection, table) for table in tables)
 
 
-def copy_store(
-    source: Connection, target: Connection, columns: Mapping[str, Sequence[str]], progress: Callable[[int, int], None]
-) -> None:
+def copy_store(source: Connection, target: Connection, progress: Callable[[int, int], None]) -> None:
+    columns = _columns()
     for done, table in enumerate(columns):
         progress(done, len(columns) + 1)
         order = _ORDERS.get(table)
@@ -66,6 +69,19 @@ def copy_store(
             target.vectors.put(model, [key for _, key, _ in some], np.stack([vector for *_, vector in some]))
     _carry_counters(source, target)
     progress(len(columns) + 1, len(columns) + 1)
+
+
+def _has_rows(connection: Connection, table: str) -> bool:
+    return connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone() is not None
+
+
+def _columns() -> dict[str, list[str]]:
+    """From the schema itself: they go into queries, so a backup's own names are not trusted."""
+    with closing(sqlite3.connect(":memory:")) as blank:
+        for statement in chain.from_iterable(MIGRATIONS):
+            blank.execute(statement)
+        query = "SELECT name FROM pragma_table_info(?)"
+        return {table: [row[0] for row in blank.execute(query, (table,))] for table in (*INDEX_TABLES, *JOINING_TABLES)}
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[list[tuple[object, ...]]]:

@@ -7,27 +7,37 @@ import shutil
 import tarfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel, ValidationError
 
-from citewell.core.errors import CitewellError, UsageError
-from citewell.stores.sqlite.database import DATABASE_NAME
+from citewell.core.errors import CitewellError, StoreError, UsageError
+from citewell.stores.sqlite.database import SqliteDatabase
+from citewell.stores.sqlite.schema import MIGRATIONS
 from citewell.stores.uploaded import INCOMING, UPLOADS
 
 FORMAT = 1
+# Not a home's name for it: with no keyword index, it would find nothing in a home that it was unpacked into.
+STORE = "store.sqlite"
 OWN_FILES = ("*.toml", "evals/*.jsonl")  # settings, and saved cases and runs
 
 _MANIFEST = "manifest.json"
 _PART = r"(?!\.\.?(?:/|$))[^/\\:\0]+"
-_KNOWN = re.compile(rf"{re.escape(DATABASE_NAME)}|{_PART}\.toml|evals/{_PART}|({UPLOADS}|{INCOMING})/{_PART}/{_PART}")
+_KNOWN = re.compile(rf"{re.escape(STORE)}|{_PART}\.toml|evals/{_PART}|({UPLOADS}|{INCOMING})/{_PART}/{_PART}")
 _LONGEST_MANIFEST = 2**16
+_SQLITE = b"SQLite format 3\0"
+_SCHEMA_VERSION = slice(60, 64)  # of a SQLite file's header
 
 
-class Manifest(BaseModel):
+class _Versioned(BaseModel):
+    """All that a later format's manifest is sure to have."""
+
     format: int
+
+
+class Manifest(_Versioned):
     created: str
     uploads_folder: str
     uploads_uri: str
@@ -57,36 +67,64 @@ def unpack(source: IO[bytes], name: str, folder: Path) -> Manifest:
     """Reads to the end, where the checksum is, before anything is used."""
     manifest = None
     try:
-        with gzip.open(source) as packed, tarfile.open(fileobj=packed, mode="r|") as archive:
-            for entry in archive:
-                content = archive.extractfile(entry) if entry.isfile() else None
-                if manifest is None:
-                    manifest = _manifest(content if entry.name == _MANIFEST else None, name)
-                elif content and may_hold(entry.name):
-                    (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
-                    with (folder / entry.name).open("wb") as file:
-                        shutil.copyfileobj(content, file)
-                else:
-                    raise UsageError(f"{name} holds {entry.name!r}, which no backup does. Nothing was imported.")
+        with gzip.open(source) as packed:
+            if not packed.peek(1):
+                raise UsageError(f"{name} is empty. Check that the export succeeded; `kubectl exec` needs -i.")
+            with tarfile.open(fileobj=packed, mode="r|") as archive:
+                for entry in archive:
+                    content = archive.extractfile(entry) if entry.isfile() else None
+                    if manifest is None:
+                        manifest = _manifest(content if entry.name == _MANIFEST else None, name)
+                    elif content and may_hold(entry.name):
+                        (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
+                        with (folder / entry.name).open("wb") as file:
+                            shutil.copyfileobj(content, file)
+                    else:
+                        raise UsageError(f"{name} holds {entry.name!r}, which no backup does. Nothing was imported.")
             while packed.read(2**20):
                 pass
-    except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
-        if manifest:
-            raise CitewellError(f"{name} is damaged or cut short ({error}). Nothing was imported.") from error
-    if not (manifest and (folder / DATABASE_NAME).is_file()):
+    except (EOFError, zlib.error) as error:
+        raise _damaged(name, error) from error
+    except (gzip.BadGzipFile, tarfile.TarError) as error:
+        raise (_damaged(name, error) if manifest else _no_backup(name)) from error
+    if not (manifest and (folder / STORE).is_file()):
         raise _no_backup(name)
     return manifest
 
 
-def _manifest(content: IO[bytes] | None, name: str) -> Manifest:
+def unpacked_store(folder: Path, name: str) -> closing[SqliteDatabase]:
+    """Opening it applies the migrations that have come since it was written."""
+    with (folder / STORE).open("rb") as file:
+        header = file.read(_SCHEMA_VERSION.stop)
+    if not (header.startswith(_SQLITE) and (version := int.from_bytes(header[_SCHEMA_VERSION]))):
+        raise _no_backup(name)
+    if version > len(MIGRATIONS):
+        raise _newer(name)
     try:
-        manifest = Manifest.model_validate_json(content.read(_LONGEST_MANIFEST) if content else "")
+        return closing(SqliteDatabase(folder / STORE))
+    except StoreError as error:  # whose advice is for a home's own file
+        if getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise _damaged(name, error.__cause__) from error
+        raise
+
+
+def _manifest(content: IO[bytes] | None, name: str) -> Manifest:
+    text = content.read(_LONGEST_MANIFEST) if content else b""
+    try:
+        if _Versioned.model_validate_json(text).format > FORMAT:
+            raise _newer(name)
+        return Manifest.model_validate_json(text)
     except ValidationError as error:
         raise _no_backup(name) from error
-    if manifest.format > FORMAT:
-        raise CitewellError(f"{name} was written by a newer Citewell. Upgrade Citewell; nothing was imported.")
-    return manifest
 
 
 def _no_backup(name: str) -> UsageError:
-    return UsageError(f"{name} is not a backup. Give a file that `citewell export` wrote.")
+    return UsageError(f"{name} is not a backup. Give the .tar.gz file just as `citewell export` wrote it.")
+
+
+def _damaged(name: str, cause: object) -> CitewellError:
+    return CitewellError(f"{name} is damaged or cut short ({cause}). Nothing was imported; copy or export it again.")
+
+
+def _newer(name: str) -> CitewellError:
+    return CitewellError(f"{name} was written by a newer Citewell. Upgrade Citewell; nothing was imported.")

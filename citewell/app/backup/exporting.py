@@ -9,24 +9,34 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkstemp
 from typing import IO
 
-from citewell.app.backup.archive import FORMAT, OWN_FILES, Manifest, may_hold, packing
+from citewell.app.backup.archive import FORMAT, OWN_FILES, STORE, Manifest, may_hold, packing
 from citewell.app.backup.summary import Summary, summary_of
 from citewell.app.uploads import Uploads
 from citewell.app.workspace import Workspace
 from citewell.core.errors import CitewellError, UsageError
 from citewell.ingest.report import Progress
-from citewell.stores.copying import columns_in, copy_store
+from citewell.settings import load_settings, resolve_home
+from citewell.stores.copying import copy_store, holds_anything
 from citewell.stores.sqlite.database import DATABASE_NAME, SqliteDatabase
 from citewell.stores.uploaded import INCOMING, UPLOADS
+
+
+def require_home(given: Path | None) -> None:
+    """Before it is opened, which would make one."""
+    home = resolve_home(given)
+    if not (os.path.exists(home / DATABASE_NAME) or load_settings(home).store):
+        raise UsageError(f"There is nothing to export: {home} has no index. Check --home and CITEWELL_HOME.")
 
 
 def export_home(workspace: Workspace, out: IO[bytes], progress: Progress) -> Summary:
     try:
         # No upload is put in place or deleted meanwhile, so that their files agree with the snapshot.
         with TemporaryDirectory(prefix="citewell-") as scratch, Uploads(workspace).lock():
-            summary = _snapshot(workspace, copy := Path(scratch) / DATABASE_NAME, progress)
+            summary = _snapshot(workspace, copy := Path(scratch) / STORE, progress)
             _pack(workspace, copy, out, progress)
         out.flush()
+    except BrokenPipeError as error:
+        raise CitewellError("The backup is not whole: the program that was reading it stopped early.") from error
     except OSError as error:
         raise _unwritable(error) from error
     if tenants := ", ".join(workspace.settings.tenants):
@@ -58,7 +68,11 @@ def _snapshot(workspace: Workspace, path: Path, progress: Progress) -> Summary:
         copy.filling(with_indexes=False) as target,
         workspace.database.read() as source,
     ):
-        copy_store(source, target, columns_in(target), partial(progress, "Copying"))
+        if not holds_anything(source):
+            raise UsageError(
+                f"There is nothing to export: {workspace.database.name} is empty. Check --home. A tenant has its own."
+            )
+        copy_store(source, target, partial(progress, "Copying"))
         return summary_of(target)
 
 
@@ -73,7 +87,7 @@ def _pack(workspace: Workspace, copy: Path, out: IO[bytes], progress: Progress) 
     uploads = [path for folder in (UPLOADS, INCOMING) for path in uploaded.listed(home / folder)]
     with packing(out, manifest) as archive:
         progress("Packing", 0, len(uploads) + 1)
-        archive.add(copy, DATABASE_NAME)
+        archive.add(copy, STORE)
         for path in (path for pattern in OWN_FILES for path in sorted(workspace.home.glob(pattern))):
             if path.is_file() and may_hold(name := path.relative_to(workspace.home).as_posix()):
                 archive.add(path, name)

@@ -1,64 +1,67 @@
 """Reads a backup into a home whose store is empty."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-import tomlkit
-
-from citewell.app.backup.archive import OWN_FILES, unpack
+from citewell.app.backup.archive import unpack, unpacked_store
+from citewell.app.backup.home_files import HomeFiles
 from citewell.app.backup.summary import Summary, summary_of
 from citewell.app.lineage_ingest import LineageIngest
+from citewell.app.uploads import Uploads
 from citewell.app.workspace import Workspace
-from citewell.core.decoding import decode
-from citewell.core.errors import CitewellError, UsageError
+from citewell.core.errors import CitewellError, StoreError, UsageError
 from citewell.ingest.report import Progress
-from citewell.settings import CONFIG_NAME, load_settings
-from citewell.stores.copying import columns_in, copy_store, require_empty
+from citewell.settings import CONFIG_NAME
+from citewell.stores.copying import copy_store, require_empty
 from citewell.stores.database import meta
-from citewell.stores.engine import Connection
-from citewell.stores.relocating import relocate_uploads
-from citewell.stores.sqlite.database import DATABASE_NAME, SqliteDatabase
-from citewell.stores.uploaded import INCOMING, UPLOADS
+from citewell.stores.engine import Connection, Database
+from citewell.stores.relocating import forget_uploads_home, relocate_uploads
 from citewell.stores.vectors import DbVectors
 
 
 def import_home(workspace: Workspace, backup: IO[bytes], name: str, progress: Progress) -> Summary:
     """The store is filled in one transaction, so an import that was cut short is simply run again."""
     database = workspace.database
-    with database.read() as connection:
-        require_empty(connection, database.name)
+    _require_unused(database)
     try:
         with TemporaryDirectory(prefix="citewell-") as scratch:
             manifest = unpack(backup, name, folder := Path(scratch))
-            # Opening it applies the migrations that have come since it was written.
-            with closing(SqliteDatabase(folder / DATABASE_NAME)) as copy, copy.write() as source:
-                model, summary = _model_in(source, workspace, folder), summary_of(source)
+            with unpacked_store(folder, name) as copy, copy.write() as source, Uploads(workspace).lock():
+                _require_unused(database)  # another import may have had the lock
+                model, summary = _model_in(source, workspace), summary_of(source)
+                forget_uploads_home(database)
                 relocate_uploads(source, manifest.uploads_folder, manifest.uploads_uri, workspace.uploads_folder)
-                _restore_uploads(workspace, folder)
-                summary.notes += _restore_own_files(workspace, folder)
-                with database.filling(with_indexes=True) as target:
-                    require_empty(target, database.name)
-                    copy_store(source, target, columns_in(source), partial(progress, "Copying"))
-                    progress("Indexing", 0, 1)
+                with _undone_on_failure(files := HomeFiles(workspace, folder), database):
+                    summary.notes += files.restore(source)
+                    with database.filling(with_indexes=True) as target:
+                        require_empty(target, database.name)
+                        copy_store(source, target, partial(progress, "Copying"))
+                        progress("Indexing", 0, 1)
+                source.execute("ROLLBACK")  # the copy is thrown away, and a full disk must not fail the import now
     except OSError as error:
         raise CitewellError(f"Cannot import {name}: {error}. Check the free space, also where TMPDIR is.") from error
-    if model:
-        DbVectors(database).lacking(model)  # which notes the vectors that have come
     progress("Indexing", 1, 1)
-    LineageIngest(workspace, progress).link()
+    try:
+        _catch_up(workspace, model, progress)
+    except StoreError as error:
+        raise StoreError(f"The backup is imported, but `citewell ingest` must finish its lineage. {error}") from error
     return summary
 
 
-def _model_in(source: Connection, workspace: Workspace, folder: Path) -> str | None:
+def _require_unused(database: Database) -> None:
+    with database.read() as connection:
+        require_empty(connection, database.name)
+
+
+def _model_in(source: Connection, workspace: Workspace) -> str | None:
+    """A home with no settings gets the backup's, which name its model."""
     model: str | None = meta(source, "embedding_model")
-    has_settings = (workspace.home / CONFIG_NAME).exists()
-    named = (workspace.settings if has_settings else load_settings(folder)).embeddings.model
-    if has_settings and model not in (None, named) and source.vectors.width(model or ""):
+    named = workspace.settings.embeddings.model
+    if (workspace.home / CONFIG_NAME).exists() and model and model != named and source.vectors.width(model):
         raise UsageError(
             f"The backup's vectors are of {model}, but the settings name {named}. Set embeddings.model to it, "
             "and import again."
@@ -66,23 +69,21 @@ def _model_in(source: Connection, workspace: Workspace, folder: Path) -> str | N
     return model
 
 
-def _restore_uploads(workspace: Workspace, folder: Path) -> None:
-    uploaded = workspace.uploaded
-    for path in (path for top in (UPLOADS, INCOMING) for path in (folder / top).glob("*/*")):
-        with path.open("rb") as content:
-            uploaded.write(uploaded.home / path.relative_to(folder), content)
+@contextmanager
+def _undone_on_failure(files: HomeFiles, database: Database) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(CitewellError, OSError):
+            _require_unused(database)  # a commit whose reply was lost may have filled it all the same
+            files.undo()
+            forget_uploads_home(database)
+        raise
 
 
-def _restore_own_files(workspace: Workspace, folder: Path) -> Iterator[str]:
-    """Only those that the home lacks. Where the store and the graph are is for the new home to say."""
-    if (config := folder / CONFIG_NAME).exists():
-        settings = tomlkit.parse(decode(config.read_bytes()))
-        if [settings.pop(table) for table in ("store", "graph") if table in settings]:
-            config.write_text(tomlkit.dumps(settings), "utf-8")
-    for path in (path for pattern in OWN_FILES for path in sorted(folder.glob(pattern))):
-        target = workspace.home / path.relative_to(folder)
-        if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target)
-        elif target.read_bytes() != path.read_bytes():
-            yield f"{target} was kept as it is. The backup has another; `tar -xzf` takes it out."
+def _catch_up(workspace: Workspace, model: str | None, progress: Progress) -> None:
+    if model:
+        DbVectors(workspace.database).lacking(model)  # which notes the vectors that have come
+    LineageIngest(workspace, progress).link()
+    if workspace.settings.retrieval.graph_hops:
+        workspace.graphs.keep_up()
