@@ -5,8 +5,8 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,7 @@ from citewell.app.ingesting import Filing, filing_of, new_reader, read_paths
 from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.core.document import Document, sha256
-from citewell.core.errors import CitewellError, LeftOutError, StoreError, TooLargeError, UsageError
+from citewell.core.errors import CitewellError, LeftOutError, RetryLaterError, StoreError, TooLargeError, UsageError
 from citewell.core.filters import LABEL_KINDS, Names
 from citewell.core.jobs import Job, JobStatus
 from citewell.core.names import last_part
@@ -75,7 +75,7 @@ class Uploads:
         filing = filing_of(given["readers"], given["collection"], {kind: given[kind] for kind in LABEL_KINDS})
         with new_reader(self._workspace) as reader, self._files.as_file(staged):
             _require_readable(reader, staged)
-            with self.lock():
+            with self._turn():
                 states = dict(jobs.uploads_of(str(target)))
                 if states.get(job.id, "done") == "done":  # deleted, or replaced by a later one, meanwhile
                     return {}
@@ -109,6 +109,16 @@ class Uploads:
         for path in uploaded:
             self._files.delete(Path(path))
         DbWriter(self._workspace.database).forget_roots(uploaded)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """The lock takes a connection of its own. If a full server refuses it, the job must not fail for good."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.lock())
+            except StoreError as error:
+                raise RetryLaterError(str(error)) from error
+            yield
 
     def _put_in_place(self, reader: FileReader, staged: Path, target: Path, filing: Filing) -> dict[str, Any]:
         notes = [f"It replaces the earlier {target.name} in this collection."] * bool(self._files.listed(target))

@@ -54,9 +54,9 @@ def work_off(workspace: Workspace, progress: Progress, uploads: bool, stop: Even
 
 
 @contextmanager
-def in_background(workspace: Workspace, is_wanted: bool = True) -> Iterator[None]:
-    """Two workers, so that an upload does not wait for a slow model."""
-    stop = Event()
+def in_background(workspace: Workspace, is_wanted: bool = True, ending: Event | None = None) -> Iterator[None]:
+    """Two workers, so that an upload does not wait for a slow model. Once `ending` is set, they take no new job."""
+    stop = ending or Event()
 
     def serve(handlers: dict[Kind, Handler]) -> None:
         rest = 0.0
@@ -110,7 +110,8 @@ def _handlers(workspace: Workspace, uploads: bool, others: bool) -> dict[Kind, H
     if uploads:
         from citewell.app.uploads import Uploads  # which ingests, and so imports this module
 
-        handlers["upload"] = Uploads(workspace).process
+        # Anew for each job: it asks the store where uploads go, which the first upload settles.
+        handlers["upload"] = lambda job: Uploads(workspace).process(job)
     if others:
         handlers["embed"] = partial(embed, store=DbVectors(workspace.database), embedder=workspace.embedder)
         store = DbEnrichment(workspace.database)

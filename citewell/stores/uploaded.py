@@ -4,11 +4,13 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Protocol
+
+from filelock import FileLock
 
 from citewell.core.document import sha256
 from citewell.core.errors import StoreError
@@ -92,15 +94,16 @@ class UploadedRows:
 
     @contextmanager
     def as_file(self, path: Path) -> Iterator[None]:
-        with self.opened(path) as content:
-            if content:
-                _write_durably(content, path, self.home)
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                path.unlink()
-                path.parent.rmdir()
+        with _alone_with(path, home := self.home):
+            with self.opened(path) as content:
+                if content:
+                    _write_durably(content, path, home)
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    path.unlink()
+                    path.parent.rmdir()
 
     @contextmanager
     def opened(self, path: Path) -> Iterator[IO[bytes] | None]:
@@ -124,6 +127,24 @@ class UploadedRows:
         key = path.relative_to(self.home).as_posix()
         with self._database.write(area=None) as connection:
             connection.execute(f"DELETE FROM uploaded WHERE {_AT_OR_UNDER}", {"path": key})
+        with suppress(OSError):  # the copy that a killed worker left, if it was on this disk
+            UploadedFiles(self._own_home).delete(path)
+
+
+@contextmanager
+def _alone_with(path: Path, home: Path) -> Iterator[None]:
+    """When PostgreSQL restarts, a job goes to the next worker while the last still reads, perhaps on the same disk.
+
+    Paths share a few locks, as their files stay. A staged upload never shares one with the file that it becomes.
+    """
+    name = f"{path.relative_to(home).parts[0]}-{sha256(str(path))[:2]}"
+    with ExitStack() as stack:
+        try:
+            (home / "locks").mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(home / "locks" / name))
+        except OSError as error:
+            raise _cannot_store(home, error) from error
+        yield
 
 
 def _parts(content: IO[bytes]) -> Iterator[bytes]:
@@ -146,6 +167,8 @@ def _write_durably(content: IO[bytes], path: Path, top: Path) -> None:
                 os.fsync(descriptor)
                 os.close(descriptor)
     except OSError as error:
-        raise StoreError(
-            f"Cannot store the upload in {path.parent}: {error.strerror}. Free some space, or make it writable."
-        ) from error
+        raise _cannot_store(path.parent, error) from error
+
+
+def _cannot_store(folder: Path, error: OSError) -> StoreError:
+    return StoreError(f"Cannot store the upload in {folder}: {error.strerror}. Free some space, or make it writable.")

@@ -1,6 +1,7 @@
 """Connections to one PostgreSQL server."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -29,9 +30,11 @@ _SESSION = (
     "SET default_transaction_isolation = 'read committed'; SET jit = off; SET work_mem = '64MB'; "
     "SET random_page_cost = 1.1"
 )
+_FULL = "53300"
+_FULL_IN_WORDS = re.compile(r"too many (clients|connections)|remaining connection slots")
 _ADVICE = {
     "53100": "Give the server more disk space.",
-    "53300": "Raise the server's max_connections, or lower store.pool_size.",
+    _FULL: "Raise the server's max_connections, or lower store.pool_size.",
     "55P03": "Another process has been writing for a minute. Try again when it ends.",
     "42501": "Make its account the owner of the database.",
     "42P07": "Citewell needs a database of its own.",
@@ -54,11 +57,12 @@ class Server:
         own = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.RawCursor}
         self._options: dict[str, Any] = {**_DEFAULTS, **given, **own, "row_factory": named_rows}
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # each failure reaches a caller, who tells of it
+        self._pooled: tuple[Link, ...] = ()
         self._pool: ConnectionPool[Link] = ConnectionPool(
             kwargs=self._options,
             min_size=0,
             max_size=pool_size,
-            configure=_configure,
+            configure=self._adopt,
             reconnect_timeout=_PATIENCE_SECONDS,  # it gives up soon, as its waits would double through an outage
             open=False,
         )
@@ -86,7 +90,7 @@ class Server:
             yield
         except psycopg.Error as error:
             is_outage = isinstance(error, psycopg.OperationalError)
-            advice = _ADVICE.get(error.sqlstate or "", "Check its URL, and that the server is up." * is_outage)
+            advice = _ADVICE.get(_code_of(error), "Check its URL, and that the server is up." * is_outage)
             # Not the details, which may quote a row.
             reason = one_line(error.diag.message_primary or str(error).partition("\n")[0], 200).rstrip(".")
             raise StoreError(f"Cannot use the store at {self.name}: {reason}. {advice}".strip()) from error
@@ -115,8 +119,25 @@ class Server:
             with suppress(PoolTimeout):
                 return self._pool.getconn(_PATIENCE_SECONDS)
             if attempt % 5 == 0:
-                self.connect().close()  # which says why, if the server is down
+                self._require_hope()
         raise StoreError(f"All {self._pool.max_size} connections to {self.name} are busy. Raise store.pool_size.")
+
+    def _require_hope(self) -> None:
+        """Says why, if the server is down. One that is only full still serves the connections that the pool has."""
+        try:
+            self.connect().close()
+        except psycopg.OperationalError as error:
+            if _code_of(error) != _FULL or all(link.closed for link in self._pooled):
+                raise
+
+    def _adopt(self, link: Link) -> None:
+        _configure(link)
+        self._pooled = (*(each for each in self._pooled if not each.closed), link)
+
+
+def _code_of(error: psycopg.Error) -> str:
+    """A refused connection comes with words alone."""
+    return error.sqlstate or _FULL * bool(_FULL_IN_WORDS.search(str(error)))
 
 
 def _configure(link: Link) -> None:
