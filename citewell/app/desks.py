@@ -1,6 +1,7 @@
 """What one chat process holds for all its windows: the user's home, and the sample company's beside it."""
 
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
@@ -38,6 +39,11 @@ class Desk:
     def wait_for_questions(self, seconds: float) -> None:
         wait([run.future for run in self._runs.copy().values()], seconds)
 
+    def close(self) -> None:
+        """Before its sources close, which a running question would record as their failure."""
+        for run in self._runs.copy().values():
+            run.future.cancel()
+
     def read(self, path: str, collection: str | None = None) -> None:
         """Starts to ingest a file or folder of this machine."""
         path = path.strip().strip("\"'")  # as a file manager copies it
@@ -58,6 +64,7 @@ class Desks:
         self._model = (model, base_url)
         self._open = ExitStack()
         self._opening = threading.Lock()
+        self._ending = threading.Event()
         self._sample: Desk | None = None
         self.preparing = TaskSlot()
         self.own = self._desk(home)
@@ -87,15 +94,23 @@ class Desks:
         if not self.has_sample:
             self.preparing.start("Setting up the sample company", work)
 
+    def take_no_more_jobs(self) -> None:
+        self._ending.set()
+
+    def wait_for_questions(self, deadline: float) -> None:
+        """The deadline is by `time.monotonic`."""
+        for desk in filter(None, (self.own, self._sample)):
+            desk.wait_for_questions(max(0, deadline - time.monotonic()))
+
     def close(self) -> None:
         self._open.close()
 
     def _desk(self, home: Path | None, suggested: Sequence[str] = ()) -> Desk:
         workspace = self._open.enter_context(closing(Workspace(home, *self._model)))
         Uploads(workspace).sweep()
-        self._open.enter_context(in_background(workspace))
+        self._open.enter_context(in_background(workspace, ending=self._ending))
         threading.Thread(target=_warm_up, args=(workspace,), daemon=True).start()
-        return Desk(workspace, suggested)
+        return self._open.enter_context(closing(Desk(workspace, suggested)))
 
 
 def _warm_up(workspace: Workspace) -> None:

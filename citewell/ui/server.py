@@ -2,7 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+import socket
+import time
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -29,7 +31,7 @@ from citewell.ingest.file_kinds import LARGEST_BYTES
 from citewell.mcp_clients.gateway import Gateway
 from citewell.servers.transport import LOOPBACK, Address, listening, run_app
 from citewell.settings import DEFAULT_TENANT
-from citewell.telemetry.health import Health
+from citewell.telemetry.health import GRACE_SECONDS, Health
 from citewell.ui.frame import draw_page, on_error
 from citewell.ui.session import Site
 from citewell.ui.sign_in import ACCOUNT, COOKIE, SignedInOnly
@@ -94,7 +96,22 @@ def serve(
         app = st.App(partial(draw_page, site), middleware=[Middleware(_WithPolicy), guard], on_script_error=on_error)
         watch(health, [each.own.workspace for each in desks.values()])
         on_listening(url)
-        asyncio.run(run_app(app, listener, health))
+        _run(app, listener, health, desks.values())
+
+
+def _run(app: ASGIApp, listener: socket.socket, health: Health, desks: Collection[Desks]) -> None:
+    """A question outlives the request that asked it, so the server's own wait does not cover it."""
+    deadline = 0.0
+
+    def on_stop() -> None:
+        nonlocal deadline
+        deadline = time.monotonic() + GRACE_SECONDS
+        for each in desks:
+            each.take_no_more_jobs()
+
+    asyncio.run(run_app(app, listener, health, on_stop=on_stop))
+    for each in desks if health.stop.is_set() else ():  # not after Ctrl-C
+        each.wait_for_questions(deadline)
 
 
 def _local_site(desks: Desks, principal: Principal, site_of: SiteOf) -> Site:
