@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+ON_BOTH_STORES := $(patsubst %,tests/test_%.py,store_contract api chat collections enrichment history ingest jobs search traces) \
+	tests/sources/test_sync.py tests/sources/test_readers.py
 
 .PHONY: demo install test test-ui test-sources test-gateway test-team lint eval test-install
 
@@ -24,6 +26,7 @@ test-gateway: $(VENV)/installed-dev build/node/installed build/adapters/installe
 
 test-team: $(VENV)/installed-dev build/team/installed  ## With PostgreSQL, an ArcadeDB server and a kube-apiserver
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/team
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --store postgres $(ON_BOTH_STORES)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -39,6 +39,7 @@ def upload(client, name, content, **fields):
     return client.post("/process_document", files={"file": (name, content)}, data=fields)
 
 
+@pytest.mark.sqlite_only
 def test_an_accepted_upload_survives_a_kill_and_search_works_meanwhile(home, endpoint):
     use_remote_embeddings(home, endpoint)
     release = threading.Event()
@@ -145,7 +146,8 @@ def test_a_new_upload_replaces_the_old_only_if_it_can_be_read(api, remote):
     assert "holds a PDF" in api.work()[0].reason
     assert [hit.text for hit in remote.search("walrus").hits] == ["The walrus is new."]
     assert not remote.search("walrus", reader="sam").hits
-    assert Path(remote.get("a.html").id).read_bytes() == b"<p>The walrus is new.</p>"
+    with remote._workspace.uploaded.opened(Path(remote.get("a.html").id)) as kept:
+        assert kept.read() == b"<p>The walrus is new.</p>"
     assert api.get(f"/jobs/{bad}").json()["state"] == "failed"
     assert api.post(f"/jobs/{bad}/retry").json()["state"] == "queued"
     upload(api, "a.html", b"<p>The walrus is public.</p>", readers="*")

@@ -1,12 +1,12 @@
 """Conversations, without a browser."""
 
-import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
 from citewell import Citewell, CitewellError
+from citewell.app import storage
 from citewell.app.chat import Chat
 from citewell.app.examples import example_questions
 from citewell.app.workspace import Workspace
@@ -53,8 +53,9 @@ def asked(chat, question, conversation=None, **filters):
 
 
 def stored(home, statement):
-    with closing(sqlite3.connect(home / "citewell.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
+    with closing(storage.own_database(home)) as database, database.write() as connection:
+        cursor = connection.execute(statement)
+        return list(map(tuple, cursor)) if statement.startswith("SELECT") else []
 
 
 def calls(home):

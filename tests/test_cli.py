@@ -113,6 +113,7 @@ def test_home_may_come_before_or_after_the_command(cli, tmp_path):
         (["status", "--home", os.devnull], 1, "--home"),
     ],
 )
+@pytest.mark.sqlite_only
 def test_bad_input_gets_one_clear_line(cli, arguments, code, message):
     ran = cli(*arguments)
     assert ran.code == code and message in ran.err and ran.err.count("\n") == 1
@@ -143,6 +144,7 @@ def test_a_missing_key_and_a_busy_port_get_one_clear_line(cli, write):
         assert "Choose another with --port" in cli("serve", "code", "--http", "--port", taken.getsockname()[1]).err
 
 
+@pytest.mark.sqlite_only
 def test_with_no_network_the_first_download_fails_clearly_and_keeps_the_documents(cli, write, tmp_path):
     offline = {
         **os.environ,

@@ -47,7 +47,10 @@ def test_a_summary_finds_its_code_and_is_never_quoted(enriching, endpoint, write
         assert not any("euros" in request.prompt for request in endpoint.requests["write"][:1])
         citewell.remove(folder)
         with citewell._workspace.database.write() as connection:
-            connection.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
+            if citewell._workspace.database.is_shared:
+                assert not connection.execute("SELECT 1 FROM postings").fetchone()
+            else:
+                connection.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
 
 
 def report_with_a_chart():

@@ -71,6 +71,7 @@ def test_one_rejected_text_fails_alone_and_its_job_goes_with_it(remote, write, e
     assert not remote.ingest(folder).failed and remote.status()["failed_jobs"] == []
 
 
+@pytest.mark.sqlite_only
 def test_a_killed_workers_job_is_picked_up_and_a_living_ones_is_not(remote, write, endpoint):
     release = threading.Event()
     endpoint.script["embed"] = [lambda request: release.wait(120) and hashed_words(request), hashed_words]
@@ -90,6 +91,7 @@ def test_a_killed_workers_job_is_picked_up_and_a_living_ones_is_not(remote, writ
     assert len(embedded(endpoint)) == len(PAGES) + 2 + 1
 
 
+@pytest.mark.sqlite_only
 def test_watch_follows_edits_deletions_and_a_replaced_file(home, write, endpoint, tmp_path):
     use_remote_embeddings(home, endpoint)
     folder, single = write({"a.md": "Alpha.", "b.md": "Beta."}), tmp_path / "single.md"

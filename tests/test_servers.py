@@ -80,6 +80,7 @@ async def test_a_name_that_fits_several_files_reads_each_and_long_ones_say_they_
     assert "cut short at lines 1-400 of 500" in found["notes"][0]
 
 
+@pytest.mark.sqlite_only
 async def test_stdio_serves_search_as_the_named_reader(home, folder):
     arguments = [*CITEWELL[1:], "serve", "domain-search", "--home", str(home), "--as", "sam"]
     environment = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "XDG_"))}
@@ -90,6 +91,7 @@ async def test_stdio_serves_search_as_the_named_reader(home, folder):
     assert empty.is_error and "question is empty" in empty.content[0].text
 
 
+@pytest.mark.sqlite_only
 async def test_http_is_stateless_on_loopback_and_health_follows_the_back_end(home, folder):
     with running([*CITEWELL, "serve", "code", "--http", "--port", "0"], until="Serving") as (_, line):
         url = line.split()[-1]

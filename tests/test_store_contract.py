@@ -208,3 +208,10 @@ def test_of_those_who_swap_one_value_one_succeeds(database):
     with ThreadPoolExecutor(8) as pool:
         for expected in (None, "won"):
             assert sum(pool.map(vault.swap, ["key"] * 8, [expected] * 8, [f"won{expected or ''}"] * 8, [None] * 8)) == 1
+
+
+def test_a_file_that_was_read_on_windows_opens_anywhere(database):
+    for record in "ab":
+        DbWriter(database).put(document(record, "text", origin="C:\\docs\\all.jsonl"), OPEN)
+    whole = DbCatalog(database).get(OWNER, "C:\\docs\\all.jsonl")
+    assert (whole.title, whole.uri) == ("all.jsonl", "file:///C:/docs/all.jsonl")

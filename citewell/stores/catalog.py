@@ -1,7 +1,7 @@
 """Whole documents and counts, for `get`, `status` and health checks."""
 
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from citewell.core.access import Principal
@@ -38,10 +38,11 @@ class DbCatalog:
         if not others:
             return first
         origin, is_synced = rows[0]["origin"], rows[0]["item"] is not None
+        file = (PurePosixPath if origin.startswith("/") else PureWindowsPath)(origin)  # a store may outlive its system
         return DocumentView(
             id=origin,
-            title=first.title if first.id == origin or is_synced else Path(origin).name,
-            uri=first.uri if is_synced else Path(origin).as_uri(),
+            title=first.title if first.id == origin or is_synced else file.name,
+            uri=first.uri if is_synced else file.as_uri(),
             text="\n\n".join(f"# {view.title}\n\n{view.text}" for view in views),
             chunks=tuple(chunk for view in views for chunk in view.chunks),
         )

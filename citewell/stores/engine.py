@@ -7,6 +7,7 @@ Both have `instr`, `octet_length`, `folded` (Python's casefold), and `json_each`
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from citewell.core.errors import StoreError
@@ -73,6 +74,11 @@ class Visible:
     condition: str
     parameters: Mapping[str, Any]
     is_filtered: bool  # by more than its readers, which are `parameters["acls"]`
+
+    @property
+    def key(self) -> bytes:
+        """The same for those who see the same."""
+        return blake2b(repr((self.condition, self.parameters)).encode()).digest()
 
 
 class KeywordIndex(Protocol):

@@ -17,6 +17,7 @@ from citewell.stores.passages import labels, passages, served_chunks
 from citewell.stores.references import passing
 from citewell.stores.vectors import LACKS_VECTOR, require_model, require_width
 
+_ANY = Visible("TRUE", {}, is_filtered=False)
 _IS_FILE = "d.native_id = d.origin"
 _IS_FILE_OR_ATTACHMENT = "instr(d.native_id, d.origin) = 1"
 
@@ -59,7 +60,9 @@ class DbIndex:
         self, principal: Principal, terms: Sequence[Sequence[str]], documents: Collection[int]
     ) -> list[Mapping[int, float]]:
         with self._seen_by(principal) as (connection, visible):
-            ranked = (list(connection.keywords.ranked(spellings, visible, documents)) for spellings in terms)
+            # Readers are applied once, and not again for each term.
+            seen = _among(connection, visible, documents)
+            ranked = (list(connection.keywords.ranked(spellings, _ANY, seen)) for spellings in terms)
             # Of a document's rows, the last and best is the one that stays.
             return [{row["document"]: row["score"] for row in reversed(rows)} for rows in ranked]
 
@@ -67,11 +70,7 @@ class DbIndex:
         self, principal: Principal, model: str, vector: Vectors, documents: Collection[int]
     ) -> Mapping[int, float]:
         with self._seen_by(principal) as (connection, visible):
-            rows = connection.execute(
-                f"SELECT d.id FROM documents d WHERE {visible.condition} AND d.id IN :documents",
-                {**visible.parameters, "documents": list(documents)},
-            )
-            return connection.vectors.nearness(model, [row["id"] for row in rows], vector)
+            return connection.vectors.nearness(model, _among(connection, visible, documents), vector)
 
     def match_text(self, principal: Principal, text: str, path: str, limit: int) -> list[Passage]:
         # The databases' own lower() is much faster, but knows only ASCII.
@@ -100,15 +99,8 @@ class DbIndex:
     def vector_coverage(self, principal: Principal, model: str) -> Coverage:
         with self._seen_by(principal) as (connection, visible):
             require_model(connection, model)
-            seen = f"c.document = d.id AND b.id = c.body AND {visible.condition} AND {SERVED}"
-            some = f"SELECT 1 FROM documents d CROSS JOIN chunks c CROSS JOIN bodies b WHERE {seen}"
-            has_passages, has_vectors, waiting = connection.execute(
-                f"SELECT EXISTS ({some}), EXISTS ({some} AND NOT {LACKS_VECTOR}), CASE WHEN EXISTS "
-                "(SELECT 1 FROM awaited) THEN (SELECT count(*) FROM awaited w CROSS JOIN bodies b CROSS JOIN chunks c "
-                f"CROSS JOIN documents d WHERE b.vector_key = w.key AND {seen} AND {LACKS_VECTOR}) ELSE 0 END",
-                {**visible.parameters, "model": model},
-            ).fetchone()
-            return Coverage(bool(has_passages), bool(has_vectors), waiting)
+            key = ("coverage", visible.key, model, meta(connection, "generation"))
+            return connection.memory.recall(key, lambda: _coverage(connection, visible, model))
 
     def files_named(self, principal: Principal, path: str, limit: int) -> list[StoredFile]:
         """Files whose path is `path`, or ends with it."""
@@ -128,6 +120,32 @@ class DbIndex:
     def _seen_by(self, principal: Principal) -> Iterator[tuple[Connection, Visible]]:
         with self._database.read(for_search=True) as connection:
             yield connection, passing(connection, principal, self._filters)
+
+
+def _among(connection: Connection, visible: Visible, documents: Collection[int]) -> list[int]:
+    query = f"SELECT d.id FROM documents d WHERE {visible.condition} AND d.id IN :documents"
+    return [row["id"] for row in connection.execute(query, {**visible.parameters, "documents": list(documents)})]
+
+
+def _coverage(connection: Connection, visible: Visible, model: str) -> Coverage:
+    """It reads no more than the first passage that has a vector, and those that await one."""
+
+    def has_one(condition: str) -> str:
+        return (
+            f"EXISTS (SELECT 1 FROM documents d WHERE {visible.condition} AND (SELECT 1 FROM chunks c "
+            f"JOIN bodies b ON b.id = c.body WHERE c.document = d.id AND {condition} LIMIT 1) = 1)"
+        )
+
+    given = {**visible.parameters, "model": model}
+    query = f"SELECT {has_one(SERVED)}, {has_one(f'{SERVED} AND NOT {LACKS_VECTOR}')}, EXISTS (SELECT 1 FROM awaited)"
+    has_passages, has_vectors, may_wait = connection.execute(query, given).fetchone()
+    query = (
+        "SELECT count(*) FROM awaited w CROSS JOIN bodies b CROSS JOIN chunks c CROSS JOIN documents d "
+        "WHERE b.vector_key = w.key AND c.body = b.id AND d.id = c.document "
+        f"AND {visible.condition} AND {SERVED} AND {LACKS_VECTOR}"
+    )
+    waiting = connection.execute(query, given).fetchone()[0] if may_wait else 0
+    return Coverage(bool(has_passages), bool(has_vectors), waiting)
 
 
 def _stored_file(connection: Connection, row: Row) -> StoredFile:

@@ -18,6 +18,8 @@ service, on one document for each `key`, such as "item7":
 
 import math
 
+import pytest
+
 from tests.sources.fakes.openapi import needs_specs
 from tests.sources.fakes.service import Reply
 
@@ -128,6 +130,7 @@ class ConnectorContract:
         assert fault.fired and "token" in report.failed[0].reason
         assert [kept(company, 12, reader) for reader in (None, *PEOPLE)] == before
 
+    @pytest.mark.sqlite_only
     def test_a_killed_sync_resumes_where_it_was(self, company, stage):
         fill(stage, 80)
         process = None

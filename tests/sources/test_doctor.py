@@ -125,6 +125,7 @@ def test_a_path_that_is_gone_and_a_changed_embedding_model_are_named(company, wr
     assert f"warning paths: {folder} was ingested, and is gone" in told and re.search("failed index.*--reembed", told)
 
 
+@pytest.mark.sqlite_only
 def test_a_damaged_index_and_broken_settings_are_results(home, write, cli, doctor):
     cli("ingest", "--no-wait", write({f"{n}.md": f"Lantern {n}. " * 400 for n in range(20)}))
     with closing(sqlite3.connect(home / "citewell.db")) as index:

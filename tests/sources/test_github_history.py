@@ -116,6 +116,7 @@ def test_what_history_days_cuts_off_is_said_with_its_cure(company, github, shop)
     assert explain(company, 59).changes[0].commit == cause
 
 
+@pytest.mark.sqlite_only
 def test_history_that_was_cut_short_says_so_and_resumes(company, github, shop):
     early = [shop.commit({"README.md": f"Words {n}."}, when=ago(50)) for n in range(21)]
     cause = shop.commit(FILTERED, when=ago(20))

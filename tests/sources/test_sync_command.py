@@ -109,6 +109,7 @@ def test_what_a_removed_connector_left_is_named_until_it_is_forgotten(company, n
     assert kept(company, 2) == [] and cli("status", "--json").json["connectors"] == []
 
 
+@pytest.mark.sqlite_only
 def test_on_an_interval_it_follows_edits_and_ends_on_sigterm(company, notes):
     notes.add("a", "A lantern.")
     process = company.start_sync("--every", "1s")

@@ -104,7 +104,7 @@ class HnswVectors:
             ).fetchone()
             return bool(seen < even)
 
-        key = ("sees little", visible.condition, repr(visible.parameters), limit, meta(self._connection, "generation"))
+        key = ("sees little", visible.key, limit, meta(self._connection, "generation"))
         return self._connection.memory.recall(key, count)
 
     def _by_index(self, seen: str, given: Mapping[str, Any], width: int) -> list[str]:

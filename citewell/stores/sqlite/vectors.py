@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from citewell.stores.database import SERVED, meta
 from citewell.stores.engine import Connection, Visible
 
 _STORED = np.dtype("<f4")
+_MOST_READERS_KEPT = 16
 _COPY = np.dtype([(name, np.int64) for name in ("chunk", "acl", "document", "body", "row")])
 
 
@@ -20,6 +21,7 @@ class _Loaded:
     stamp: tuple[int, str]
     matrix: Vectors  # a row for each family of texts
     copies: NDArray[np.void]  # of _COPY, for each chunk that is served
+    seen: dict[bytes, NDArray[np.void]] = field(default_factory=dict)  # those of recent readers
 
 
 class VectorMatrix:
@@ -60,19 +62,18 @@ class ExactVectors:
             yield model, key, np.frombuffer(vector, _STORED)
 
     def nearest(self, model: str, visible: Visible, vector: Vectors, limit: int) -> Iterator[tuple[int, object, float]]:
-        by, allowed = "acl", visible.parameters["acls"]
-        if visible.is_filtered:
-            rows = self._connection.execute(
-                f"SELECT d.id FROM documents d WHERE {visible.condition}", visible.parameters
-            )
-            by, allowed = "document", [row["id"] for row in rows]
         loaded = self._matrix.current(self._connection, model)
-        copies = loaded.copies[np.isin(loaded.copies[by], allowed)]
-        copies = copies[np.unique(copies["body"], return_index=True)[1]]
-        if len(copies):
-            cosines = (loaded.matrix @ vector)[copies["row"]]
-            for position in np.argsort(-cosines, kind="stable"):
-                yield int(copies["chunk"][position]), int(copies["row"][position]), float(cosines[position])
+        if (copies := loaded.seen.get(key := visible.key)) is None:
+            if len(loaded.seen) >= _MOST_READERS_KEPT:
+                loaded.seen.clear()
+            copies = loaded.seen[key] = self._seen(loaded, visible)
+        if not len(rows := copies["row"]):
+            return
+        # Picking rows out copies them, which pays only for a few.
+        is_few = len(rows) < len(loaded.matrix) / 5
+        cosines = loaded.matrix[rows] @ vector if is_few else (loaded.matrix @ vector)[rows]
+        for position in _best_first(cosines, 4 * limit):
+            yield int(copies["chunk"][position]), int(rows[position]), float(cosines[position])
 
     def nearness(self, model: str, documents: Sequence[int], vector: Vectors) -> dict[int, float]:
         loaded = self._matrix.current(self._connection, model)
@@ -82,6 +83,24 @@ class ExactVectors:
             for document in np.unique(copies["document"])
         }
         return {document: float(total @ vector / (np.linalg.norm(total) or 1)) for document, total in sums.items()}
+
+    def _seen(self, loaded: _Loaded, visible: Visible) -> NDArray[np.void]:
+        """One copy of each text."""
+        by, allowed = "acl", visible.parameters["acls"]
+        if visible.is_filtered:
+            query = f"SELECT d.id FROM documents d WHERE {visible.condition}"
+            by, allowed = "document", [row["id"] for row in self._connection.execute(query, visible.parameters)]
+        copies = loaded.copies[np.isin(loaded.copies[by], allowed)]
+        return copies[np.unique(copies["body"], return_index=True)[1]]
+
+
+def _best_first(scores: Vectors, likely_enough: int) -> Iterator[int]:
+    """The rest are sorted only if they are asked for."""
+    cut = max(0, len(scores) - likely_enough)
+    is_leading = scores >= np.partition(scores, cut)[cut]
+    for chosen in (is_leading, ~is_leading):
+        positions = np.flatnonzero(chosen)
+        yield from positions[np.argsort(-scores[positions], kind="stable")].tolist()
 
 
 def _load(connection: Connection, stamp: tuple[int, str]) -> _Loaded:
