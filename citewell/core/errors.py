@@ -44,7 +44,7 @@ class UnusableReplyError(ModelError):
 
 
 class RetryLaterError(ModelError):
-    """A model's server, or another that a job needs, is busy or down. `seconds` is how long it asked to be left alone, if it said."""
+    """A server that a job needs is busy or down. `seconds` is how long it asked to be left alone, if it said."""
 
     def __init__(self, message: str, is_rate_limit: bool = False, seconds: float | None = None) -> None:
         super().__init__(message)
