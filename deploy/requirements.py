@@ -7,7 +7,8 @@ from pathlib import Path
 
 _EXTRAS = ("postgres", "entra", "google")
 # torch comes with sentence-transformers.
-_LEFT_OUT = {"full": (), "slim": ("sentence-transformers", "streamlit", "arcadedb-embedded")}
+_FOR_MODELS = ("sentence-transformers", "onnx", "onnxruntime", "tokenizers")
+_LEFT_OUT = {"full": (), "slim": (*_FOR_MODELS, "streamlit", "arcadedb-embedded")}
 
 
 def requirements(target: str) -> list[str]:

@@ -37,7 +37,7 @@ def test_the_full_image_has_every_dependency_and_the_postgres_driver():
 
 
 def test_nothing_in_the_slim_image_brings_in_what_it_leaves_out():
-    left_out = {"sentence-transformers", "streamlit", "arcadedb-embedded"}
+    left_out = {"sentence-transformers", "onnx", "onnxruntime", "tokenizers", "streamlit", "arcadedb-embedded"}
     assert {Requirement(line).name for line in set(listed("full")) - set(listed("slim"))} == left_out
     assert not with_all_they_need(listed("slim")) & {*left_out, "torch", "transformers", "jpype1"}
 

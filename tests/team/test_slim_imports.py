@@ -14,7 +14,16 @@ from tests.sources.fakes.jira import FakeJira
 from tests.sources.test_tracker_write import LOG
 from tests.support.monitor import MONITORED, Monitor
 
-LEFT_OUT = {"torch", "sentence_transformers", "transformers", "streamlit", "jpype", "arcadedb_embedded"}
+LEFT_OUT = {
+    "torch",
+    "sentence_transformers",
+    "transformers",
+    "onnxruntime",
+    "tokenizers",
+    "streamlit",
+    "jpype",
+    "arcadedb_embedded",
+}
 TELLS_OF_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 CALLS = {
     "atlassian": ("search_jira", {"query": "lantern"}),
