@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 ON_BOTH_STORES := $(patsubst %,tests/test_%.py,store_contract api chat collections enrichment history ingest jobs search traces) \
 	tests/sources/test_sync.py tests/sources/test_readers.py
 
-.PHONY: demo install test test-ui test-sources test-gateway test-team lint eval test-install
+.PHONY: demo install test test-ui test-sources test-gateway test-team lint eval bench test-install
 
 demo: $(VENV)/installed  ## Set up, then answer a question about the sample company
 	@$(BIN)/citewell demo
@@ -41,6 +41,10 @@ eval: $(VENV)/installed  ## Hold the default agents to the sample cases tagged c
 		--fail-under passed=0.9,groundedness=1,coverage=0.85,declined=1,tool_choice=1,ndcg_at_10=0.9 \
 		--fail-over leaks=0,words=120
 
+bench: $(VENV)/installed-bench  ## Beside a stock pipeline, on SciFact in the folder that BEIR names
+	@test -n "$(BEIR)" || { echo "Name a folder that holds SciFact: make bench BEIR=FOLDER" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.speed "$(BEIR)"
+
 test-install: $(VENV)/installed-dev  ## Install from a wheel and from git, away from the checkout, and run the demo
 	PYTHON=$(PYTHON) bash .ci/check-install
 
@@ -55,6 +59,10 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+$(VENV)/installed-bench: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	@touch $@
 
 build/adapters/installed: tests/gateway/adapters-requirements.txt
