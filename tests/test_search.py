@@ -10,6 +10,7 @@ from citewell.core.index import Passage
 from citewell.retrieval.fusion import DocumentSigns, fuse
 from citewell.retrieval.ranking import without_repeats
 from citewell.settings import RetrievalSettings
+from tests.support.endpoint import embedded
 from tests.support.values import names, passage, said
 
 REVENUES = {
@@ -195,6 +196,13 @@ def test_results_are_cached_by_caller_and_generation(citewell, write):
     with Citewell(citewell.status()["home"]) as other:
         other.ingest(folder, readers=["bob"])
     assert citewell.search("refunds", reader="ann").hits == ()
+
+
+def test_a_query_is_embedded_once_whatever_changes_in_the_index(remote, write, endpoint):
+    for name in "ab":
+        remote.ingest(write({f"{name}.md": f"The walrus job number {name} runs at noon."}))
+        assert f"{name}.md" in names(remote.search("When does the walrus run?"))
+    assert embedded(endpoint).count("When does the walrus run?") == 1
 
 
 def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):

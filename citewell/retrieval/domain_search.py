@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from citewell.core.access import Principal
 from citewell.core.counts import counted
@@ -22,6 +23,7 @@ from citewell.settings import RetrievalSettings
 from citewell.telemetry.spans import note, span
 
 _CACHED_RESULTS = 256
+_CACHED_QUERIES = 2048
 # A passage reached through the graph enters the blend as if it were at most this far behind the best.
 _EXPANSION_BEHIND = 0.22
 _NONE_PASSES = "No document passes the filters, or those that do wait for approval. See `citewell status`."
@@ -44,6 +46,7 @@ class DomainSearch:
         self._graph = graph
         self._aid = aid
         self._embedder = embedder
+        self._vector_of = lru_cache(_CACHED_QUERIES)(embedder.embed_query)  # which no write to the index outdates
         self._reranker = reranker
         self._chat = chat
         self._settings = settings
@@ -158,7 +161,7 @@ class DomainSearch:
         if not depth:
             return None, []
         try:
-            vector = self._embedder.embed_query(query.prose)
+            vector = self._vector_of(query.prose)
         except ModelError as error:
             problems.append(f"Only keywords were searched: {error}")
             return None, []
