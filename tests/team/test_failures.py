@@ -172,8 +172,8 @@ def test_a_search_replica_is_killed_under_load_and_no_search_fails(cluster):
     eventually(lambda: not cluster.search("refunds")["notes"])  # so the graph is read, with the reader's account
     with ThreadPoolExecutor() as pool, repeating(lambda n: cluster.search(f"refunds {n}"), clients=6) as results:
         eventually(lambda: len(results) > 12)
-        with embedding_held(cluster, "doomed") as sender:
-            in_flight = pool.submit(cluster.search, "doomed refunds")
+        with embedding_held(cluster, "orphaned") as sender:  # a new query, whose vector no replica has cached
+            in_flight = pool.submit(cluster.search, "orphaned refunds")
             cluster.kill(sender())
         before = len(results)
         eventually(lambda: len(results) > before + 24)
