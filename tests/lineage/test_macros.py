@@ -58,11 +58,6 @@ def report_on(citewell, table, at=""):
     return citewell._workspace.lineage.around(OWNER, table, "", DIRECTIONS, None, at, NOW)[1]
 
 
-@pytest.fixture
-def load(citewell, write):
-    return lambda files, **options: citewell.ingest(write(files), wait=False, **options)
-
-
 @pytest.mark.parametrize(
     ("source", "tables"),
     [
