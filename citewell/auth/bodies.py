@@ -6,17 +6,18 @@ import pydantic_core
 from starlette.types import Message, Receive
 
 from citewell.auth.door import RefusalError
+from citewell.core.json_values import object_at as object_at
 
 
 async def read_json(receive: Receive, limit: int) -> tuple[dict[str, Any], Receive]:
     """The object, or an empty one if there is none; and what gives the same body again."""
-    body, message = bytearray(), {"more_body": True}
-    while message.get("more_body"):
+    body, has_more = bytearray(), True
+    while has_more:
         received = await receive()
         if received["type"] != "http.request":
             raise RefusalError(400, "The request broke off.")
         body += received.get("body", b"")
-        message = {"more_body": received.get("more_body", False)}
+        has_more = received.get("more_body", False)
         if len(body) > limit:
             raise RefusalError(413, f"The request is larger than the limit of {limit / 2**20:g} MB.")
     again: list[Message] = [{"type": "http.request", "body": bytes(body)}]
@@ -28,10 +29,4 @@ async def read_json(receive: Receive, limit: int) -> tuple[dict[str, Any], Recei
         value = pydantic_core.from_json(body)
     except ValueError:
         value = None
-    return (value if isinstance(value, dict) else {}), replay
-
-
-def object_at(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+    return object_at(value), replay

@@ -7,6 +7,7 @@ from typing import Any
 import httpx2
 
 from citewell.core.errors import CitewellError, one_line
+from citewell.core.json_values import object_at
 
 
 @cache
@@ -30,4 +31,4 @@ async def json_reply(what: str, method: str, url: str, **options: Any) -> tuple[
         body = response.json()
     except (ValueError, RecursionError):
         body = None
-    return response.status_code, body if isinstance(body, dict) else {}
+    return response.status_code, object_at(body)

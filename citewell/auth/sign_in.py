@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 from mcp.client.oauth import AuthorizationHandler, OAuthApp, OAuthStore, RegisteredClient, ServerSettings
 from pydantic import BaseModel, Field, ValidationError
 
-from citewell.auth.bodies import object_at
 from citewell.auth.door import METADATA_PATH
 from citewell.auth.http import json_reply, new_client
 from citewell.core.errors import CitewellError, UsageError
 from citewell.core.hosts import is_private_channel, origin_of
+from citewell.core.json_values import object_at
 from citewell.core.names import is_web_address
 
 LOOPBACK_CALLBACK = "http://127.0.0.1:0/callback"

@@ -10,9 +10,8 @@ from contextlib import contextmanager
 
 from starlette.datastructures import Headers
 
-from citewell.auth.bodies import object_at
+from citewell.core.json_values import Json, object_at
 from citewell.gateway.audit import Call
-from citewell.gateway.links import Json
 
 _SESSION = "mcp-session-id"
 

@@ -14,8 +14,8 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.types import METHOD_NOT_FOUND, SERVER_INFO_META_KEY
 from mcp.types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 
-from citewell.auth.bodies import object_at
-from citewell.gateway.links import LISTEN, OWN_INFO, PROGRESS, Json, OnNotice, Request, UnavailableError
+from citewell.core.json_values import Json, object_at
+from citewell.gateway.links import LISTEN, OWN_INFO, PROGRESS, OnNotice, Request, UnavailableError
 
 DISCOVER = Request("server/discover")
 

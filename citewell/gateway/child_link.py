@@ -15,8 +15,9 @@ from mcp.shared.subscriptions import event_from_wire
 from mcp.types import METHOD_NOT_FOUND
 
 from citewell.core.errors import CitewellError, one_line
+from citewell.core.json_values import Json
 from citewell.gateway.channel import Channel, opened_channel
-from citewell.gateway.links import LISTEN, Json, Request, UnavailableError, ignore, too_large
+from citewell.gateway.links import LISTEN, Request, UnavailableError, ignore, too_large
 
 _START_SECONDS = 30
 _SECONDS_FOR_A_PING = 10

@@ -12,14 +12,14 @@ from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 from pydantic import ValidationError
 
-from citewell.auth.bodies import object_at
 from citewell.auth.exchange import StepUpError
 from citewell.auth.identity import Identity
 from citewell.core.errors import AccessDeniedError, CitewellError, one_line
 from citewell.core.evidence import Outcome, SourceOutcome
+from citewell.core.json_values import Json, object_at
 from citewell.core.sources import ORIGIN, UNAVAILABLE
 from citewell.gateway.fleet import Fleet
-from citewell.gateway.links import Json, Request, TimedOutError, UnavailableError
+from citewell.gateway.links import Request, TimedOutError, UnavailableError
 from citewell.gateway.list_cache import Listing
 from citewell.gateway.names import public_name, public_uri, split_name, split_uri
 from citewell.gateway.upstream import Upstream

@@ -11,11 +11,11 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from citewell.auth.bodies import object_at, read_json
+from citewell.auth.bodies import read_json
 from citewell.auth.door import Door, RefusalError
+from citewell.core.json_values import Json, object_at
 from citewell.gateway.audit import Audit, Call
 from citewell.gateway.cancelling import Cancellations, new_session_header
-from citewell.gateway.links import Json
 from citewell.gateway.rates import RateLimit
 from citewell.telemetry.metrics import count_tool_call
 from citewell.telemetry.traceparent import trace_id_in

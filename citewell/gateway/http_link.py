@@ -19,15 +19,14 @@ from mcp.shared import inbound
 from mcp.types import METHOD_NOT_FOUND, ErrorData
 from mcp.types.version import LATEST_MODERN_VERSION
 
-from citewell.auth.bodies import object_at
 from citewell.core.errors import AccessDeniedError, CitewellError, innermost, one_line
 from citewell.core.hosts import origin_of
+from citewell.core.json_values import Json, object_at
 from citewell.gateway.channel import DISCOVER, is_modern, opened_channel, version_in
 from citewell.gateway.links import (
     LISTEN,
     OWN_INFO,
     BrokenOffError,
-    Json,
     Request,
     TokenRefusedError,
     UnavailableError,

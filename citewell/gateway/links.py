@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Protocol
 
 from mcp.types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, PROTOCOL_VERSION_META_KEY
 from mcp.types.version import LATEST_MODERN_VERSION
 
 from citewell.core.errors import AccessDeniedError, CitewellError
+from citewell.core.json_values import Json
 
-Json = dict[str, Any]
 OnNotice = Callable[[str, Json], Awaitable[None]]
 
 LISTEN = "subscriptions/listen"

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from citewell.auth.identity import Identity
-from citewell.gateway.links import Json
+from citewell.core.json_values import Json
 
 _MOST_KEPT = 2000
 

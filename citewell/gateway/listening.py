@@ -20,8 +20,9 @@ from mcp.shared.subscriptions import (
 
 from citewell.auth.identity import Identity
 from citewell.core.errors import CitewellError
+from citewell.core.json_values import Json
 from citewell.gateway.fleet import Fleet
-from citewell.gateway.links import ACKNOWLEDGED, LISTEN, Json, Request
+from citewell.gateway.links import ACKNOWLEDGED, LISTEN, Request
 from citewell.gateway.names import public_uri
 from citewell.gateway.registry import Entry
 from citewell.gateway.relay import Context

@@ -11,12 +11,13 @@ from mcp.server.context import CallNext, HandlerResult
 from citewell.auth.door import Door
 from citewell.auth.exchange import StepUpError
 from citewell.core.errors import DENIED, CitewellError
+from citewell.core.json_values import Json
 from citewell.gateway import relay
 from citewell.gateway.audit import Call
 from citewell.gateway.discovery import KINDS, Kind, merged, outcome_of
 from citewell.gateway.fleet import Fleet
 from citewell.gateway.front import CALL
-from citewell.gateway.links import LISTEN, OWN_INFO, Json
+from citewell.gateway.links import LISTEN, OWN_INFO
 from citewell.gateway.listening import Listeners
 from citewell.gateway.relay import Context
 from citewell.gateway.routing import UnknownError

@@ -11,12 +11,12 @@ from mcp.types.methods import SERVER_RESULTS
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from citewell.auth.bodies import object_at
 from citewell.core.errors import DENIED
+from citewell.core.json_values import Json, object_at
 from citewell.gateway.audit import Call
 from citewell.gateway.discovery import PROMPTS, TOOLS, listing_of, only_reads
 from citewell.gateway.fleet import Fleet
-from citewell.gateway.links import PROGRESS, Json, Request, UnavailableError, always
+from citewell.gateway.links import PROGRESS, Request, UnavailableError, always
 from citewell.gateway.names import public_uri
 from citewell.gateway.routing import route_name, route_uri
 from citewell.gateway.upstream import Upstream

@@ -12,7 +12,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route, request_response
 
-from citewell.auth.bodies import object_at
 from citewell.auth.door import RefusalError
 from citewell.auth.exchange import StepUpError
 from citewell.auth.grants import Grants
@@ -21,11 +20,11 @@ from citewell.auth.sealing import SealedStore
 from citewell.core.document import sha256
 from citewell.core.errors import AccessDeniedError, CitewellError, UsageError
 from citewell.core.hosts import browser_origin, host_of, is_loopback
+from citewell.core.json_values import Json, object_at
 from citewell.core.words import well_formed
 from citewell.gateway.discovery import TOOLS, listing_or_failure, published
 from citewell.gateway.fleet import Fleet
 from citewell.gateway.front import CALL, Front
-from citewell.gateway.links import Json
 from citewell.gateway.list_cache import Listing
 from citewell.gateway.upstream import Upstream
 

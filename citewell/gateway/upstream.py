@@ -12,10 +12,10 @@ import anyio
 from citewell.auth.exchange import Exchanges
 from citewell.auth.identity import Identity
 from citewell.core.errors import AccessDeniedError, CitewellError
+from citewell.core.json_values import Json
 from citewell.core.words import fits_a_header
 from citewell.gateway.links import (
     BrokenOffError,
-    Json,
     Link,
     Request,
     TimedOutError,

@@ -15,6 +15,7 @@ from citewell.connectors.errors import SourceError
 from citewell.connectors.http import Caller, Site, path
 from citewell.connectors.paging import rows_of
 from citewell.core.errors import one_line
+from citewell.core.json_values import object_at
 from citewell.warehouse.cells import bounded
 from citewell.warehouse.values import QueryError, RefusedError, Rows
 
@@ -71,8 +72,8 @@ class SqlWarehouse:
 
 async def _require_success(site: Site, reply: Any, seconds: int) -> None:
     """A query that failed comes with HTTP 200 too."""
-    status = reply.get("status") if isinstance(reply, dict) else None
-    if not (isinstance(status, dict) and (state := text(status, "state"))):
+    status = object_at(reply, "status")
+    if not (state := text(status, "state")):
         raise site.unexpected("the query's state")
     if state in ("PENDING", "RUNNING") and (key := text(reply, "statement_id")):
         with suppress(SourceError):  # it was already told to cancel it
@@ -87,8 +88,8 @@ async def _require_success(site: Site, reply: Any, seconds: int) -> None:
 
 
 async def _rows(site: Site, reply: dict[str, Any], max_characters: int) -> Rows:
-    manifest = reply.get("manifest")
-    if not (isinstance(manifest, dict) and (columns := records(manifest.get("schema"), "columns"))):
+    manifest = object_at(reply, "manifest")
+    if not (columns := records(manifest.get("schema"), "columns")):
         raise site.unexpected("the query's columns")
     chunk, rows, followed = reply.get("result") or {}, list[Any](), set[str]()
     while True:

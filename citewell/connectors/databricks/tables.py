@@ -6,6 +6,7 @@ from typing import Any
 
 from citewell.connectors.http import Site
 from citewell.core.document import sha256
+from citewell.core.json_values import at, items_at
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,11 @@ def table_of(site: Site, row: Any) -> Table:
 
 
 def text(record: Any, key: str) -> str:
-    value = record.get(key) if isinstance(record, dict) else None
-    return value.strip() if isinstance(value, str) else ""
+    return value.strip() if isinstance(value := at(record, key), str) else ""
 
 
 def records(record: Any, key: str) -> list[dict[str, Any]]:
-    value = record.get(key) if isinstance(record, dict) else None
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [each for each in items_at(record, key) if isinstance(each, dict)]
 
 
 def _number(record: dict[str, Any], key: str) -> int:
@@ -92,7 +91,7 @@ def _column(row: dict[str, Any]) -> Column:
 
 def _reads(stated: Any) -> tuple[str, ...] | None:
     """Only an empty list means that it reads nothing; an absent one means that it is not told."""
-    if not (isinstance(stated, dict) and isinstance(stated.get("dependencies"), list)):
+    if not isinstance(at(stated, "dependencies"), list):
         return None
     names = (text(each.get("table"), "table_full_name").lower() for each in records(stated, "dependencies"))
     return tuple(sorted(set(filter(None, names))))

@@ -11,7 +11,6 @@ from citewell.connectors.drive.kinds import why_left_out
 from citewell.connectors.drive.listing import Listing
 from citewell.connectors.drive.parts import Part, parts_of
 from citewell.connectors.drive.readers import grantees_of
-from citewell.connectors.drive.replies import within
 from citewell.connectors.drive.search import Search
 from citewell.connectors.drive.services import Services
 from citewell.connectors.drive.settings import EXAMPLE, DriveSettings
@@ -24,6 +23,7 @@ from citewell.connectors.values import Check, Content, Cursor, Entry, Item, Unch
 from citewell.core.document import sha256
 from citewell.core.errors import LeftOutError
 from citewell.core.grants import Access, Account, Audience, Group
+from citewell.core.json_values import object_at
 
 _INCOMPLETE = "Google Drive says that its search was incomplete, so nothing of it was deleted. Sync again later."
 
@@ -53,7 +53,7 @@ class GoogleDrive(Connector[DriveSettings]):
                 raise
             advice = f"Enable the Drive API in the key's Cloud project, and sign in with the scope {DRIVE_SCOPE}."
             raise SignedOutError(f"{error} {advice}") from error
-        if not (user := within(about, "user")).get("permissionId"):
+        if not (user := object_at(about, "user")).get("permissionId"):
             raise self._api.site.unexpected("the account")
         return Account(user["permissionId"], user.get("emailAddress") or "")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from citewell.connectors.drive.replies import Json, within
+from citewell.core.json_values import Json, object_at
 from citewell.ingest.formats.web.html_tree import Node
 
 _LEVELS = {"TITLE": 1, **{f"HEADING_{level}": level for level in range(1, 7)}}
@@ -22,9 +22,9 @@ class TabReader:
 
     def nodes(self) -> Iterator[Node]:
         """Headers and footers come first, where they stand beneath no heading."""
-        margins = (*within(self._tab, "headers").values(), *within(self._tab, "footers").values())
+        margins = (*object_at(self._tab, "headers").values(), *object_at(self._tab, "footers").values())
         yield from {node.text: node for margin in margins for node in self._blocks(margin)}.values()
-        yield from self._blocks(within(self._tab, "body"), is_body=True)
+        yield from self._blocks(object_at(self._tab, "body"), is_body=True)
 
     def _blocks(self, holder: Json, is_body: bool = False) -> Iterator[Node]:
         """A table of contents is left out, as it only repeats the headings."""
@@ -43,13 +43,13 @@ class TabReader:
         """Each footnote follows its paragraph, so that a passage keeps what qualifies it."""
         references, self._footnotes = self._footnotes, []
         for reference in references:
-            blocks = list(self._blocks(within(self._tab, "footnotes", reference.get("footnoteId", ""))))
+            blocks = list(self._blocks(object_at(self._tab, "footnotes", reference.get("footnoteId", ""))))
             if blocks:
                 blocks[0].children.insert(0, f"[^{reference.get('footnoteNumber', '')}]: ")
             yield from blocks
 
     def _paragraph(self, paragraph: Json) -> Node:
-        style, content = within(paragraph, "paragraphStyle"), list(self._inline(paragraph))
+        style, content = object_at(paragraph, "paragraphStyle"), list(self._inline(paragraph))
         if level := _LEVELS.get(style.get("namedStyleType", "")):
             anchor = {"id": f"heading={style['headingId']}"} if style.get("headingId") else {}
             return Node(f"h{min(level + self._heading_shift, 6)}", content, anchor)
@@ -72,7 +72,7 @@ class TabReader:
 
     def _number(self, key: str, level: int) -> int | None:
         """Of the next item. None for a bullet."""
-        levels = within(self._tab, "lists", key, "listProperties").get("nestingLevels") or ()
+        levels = object_at(self._tab, "lists", key, "listProperties").get("nestingLevels") or ()
         look = levels[level] if level < len(levels) else {}
         counts = self._counts[key] = {at: count for at, count in self._counts.get(key, {}).items() if at <= level}
         counts[level] = counts[level] + 1 if level in counts else look.get("startNumber") or 1
@@ -82,10 +82,12 @@ class TabReader:
         """Docs keeps the cells that a merged one covers, where HTML has none."""
         node, covered = Node("table"), set[tuple[int, int]]()
         for top, row in enumerate(table.get("tableRows") or ()):
-            cells, tag = Node("tr"), "th" if within(row, "tableRowStyle").get("tableHeader") else "td"
+            cells, tag = Node("tr"), "th" if object_at(row, "tableRowStyle").get("tableHeader") else "td"
             for left, cell in enumerate(row.get("tableCells") or ()):
                 if (top, left) not in covered:
-                    down, across = (within(cell, "tableCellStyle").get(key) or 1 for key in ("rowSpan", "columnSpan"))
+                    down, across = (
+                        object_at(cell, "tableCellStyle").get(key) or 1 for key in ("rowSpan", "columnSpan")
+                    )
                     covered |= {(top + y, left + x) for y in range(down) for x in range(across)}
                     spans = {"rowspan": str(down), "colspan": str(across)}
                     cells.children.append(Node(tag, [*self._blocks(cell)], spans))
@@ -100,25 +102,25 @@ class TabReader:
                 content = [Node(tag, content)]
             yield from [Node("a", content, {"href": address})] if address else content
         for key in paragraph.get("positionedObjectIds") or ():
-            yield _picture(within(self._tab, "positionedObjects", key, "positionedObjectProperties"))
+            yield _picture(object_at(self._tab, "positionedObjects", key, "positionedObjectProperties"))
 
     def _element(self, element: Json) -> Iterator[Node | str]:
-        if person := within(element, "person", "personProperties"):
+        if person := object_at(element, "person", "personProperties"):
             name, email = person.get("name"), person.get("email")
             yield f"{name} ({email})" if name and email and name != email else name or email or ""
-        elif link := within(element, "richLink", "richLinkProperties"):
+        elif link := object_at(element, "richLink", "richLinkProperties"):
             yield Node("a", [link.get("title") or link.get("uri") or ""], {"href": link.get("uri") or ""})
-        elif reference := within(element, "footnoteReference"):
+        elif reference := object_at(element, "footnoteReference"):
             self._footnotes.append(reference)
             yield f"[^{reference.get('footnoteNumber', '')}]"
-        elif key := within(element, "inlineObjectElement").get("inlineObjectId"):
-            yield _picture(within(self._tab, "inlineObjects", key, "inlineObjectProperties"))
+        elif key := object_at(element, "inlineObjectElement").get("inlineObjectId"):
+            yield _picture(object_at(self._tab, "inlineObjects", key, "inlineObjectProperties"))
         elif "equation" in element:
             self.equations += 1
             yield " (equation not read) "
         else:
-            date = within(element, "dateElement", "dateElementProperties").get("displayText")
-            choice = within(element, "dropdown", "dropdownProperties").get("displayValue")
+            date = object_at(element, "dateElement", "dateElementProperties").get("displayText")
+            choice = object_at(element, "dropdown", "dropdownProperties").get("displayValue")
             first, *further = (date or choice or _text(element)).split("\v")
             yield first
             for line in further:
@@ -126,11 +128,11 @@ class TabReader:
 
 
 def _kind(element: Json) -> str:
-    if not (paragraph := within(element, "paragraph")):
-        return "table" if within(element, "table") else ""
-    if within(paragraph, "paragraphStyle").get("namedStyleType") in _LEVELS:
+    if not (paragraph := object_at(element, "paragraph")):
+        return "table" if object_at(element, "table") else ""
+    if object_at(paragraph, "paragraphStyle").get("namedStyleType") in _LEVELS:
         return "paragraph"
-    if within(paragraph, "bullet"):
+    if object_at(paragraph, "bullet"):
         return "item"
     parts = paragraph.get("elements") or ()
     written = [part for part in parts if _text(part).strip() or "textRun" not in part] or parts
@@ -142,7 +144,7 @@ def _kind(element: Json) -> str:
 
 
 def _text(element: Json) -> str:
-    return str(within(element, "textRun").get("content") or "").replace(_NOT_TEXT, "")
+    return str(object_at(element, "textRun").get("content") or "").replace(_NOT_TEXT, "")
 
 
 def _typed(paragraph: Json) -> str:
@@ -150,18 +152,18 @@ def _typed(paragraph: Json) -> str:
 
 
 def _is_code(element: Json) -> bool:
-    font = within(element, "textRun", "textStyle", "weightedFontFamily").get("fontFamily") or ""
+    font = object_at(element, "textRun", "textStyle", "weightedFontFamily").get("fontFamily") or ""
     return not set(font.lower().split()).isdisjoint(_CODE_FONTS)
 
 
 def _looks(element: Json) -> tuple[str, tuple[str, ...]]:
     """Its link, and the tags that it stands within, from the innermost."""
-    style = next((within(part, "textStyle") for part in element.values() if isinstance(part, dict)), {})
+    style = next((object_at(part, "textStyle") for part in element.values() if isinstance(part, dict)), {})
     is_raised = style.get("baselineOffset") == "SUPERSCRIPT" and "textRun" in element
     marks = {"code": _is_code(element), "sup": is_raised, "b": style.get("bold"), "s": style.get("strikethrough")}
-    return within(style, "link").get("url") or "", tuple(tag for tag, is_on in marks.items() if is_on)
+    return object_at(style, "link").get("url") or "", tuple(tag for tag, is_on in marks.items() if is_on)
 
 
 def _picture(properties: Json) -> Node:
-    picture = within(properties, "embeddedObject")
+    picture = object_at(properties, "embeddedObject")
     return Node("img", [], {"alt": ": ".join(filter(None, (picture.get("title"), picture.get("description"))))})

@@ -13,6 +13,7 @@ from citewell.connectors.errors import RefusedError
 from citewell.connectors.http import Reply, path
 from citewell.connectors.values import Content, File
 from citewell.core.errors import LeftOutError, TooLargeError
+from citewell.core.json_values import items_at
 from citewell.ingest.formats.values import Converted, UnreadableError
 
 _Body = tuple[File | Converted, tuple[str, ...]]  # with notices
@@ -93,7 +94,7 @@ class Fetcher:
 
     async def _structure(self, site: GoogleSite, target: str, file: DriveFile, key: str, **params: Any) -> Any:
         reply = await self._get(site, target, file, prettyPrint=False, **params)
-        if not (isinstance(reply.json, dict) and isinstance(reply.json.get(key), list) and reply.json[key]):
+        if not items_at(reply.json, key):
             raise site.unexpected(f"a list of {key}")
         return reply.json
 

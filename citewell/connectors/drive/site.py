@@ -9,6 +9,7 @@ from citewell.connectors.drive.sign_in import Tokens
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.http import Caller, Reply, Site
 from citewell.connectors.paging import paged
+from citewell.core.json_values import items_at, text_at
 
 _THROTTLED = {"userRateLimitExceeded", "rateLimitExceeded", "RATE_LIMIT_EXCEEDED"}
 _SPENT_FOR_TODAY = {"dailyLimitExceeded", "quotaExceeded"}
@@ -64,7 +65,5 @@ def is_for(error: RefusedError, *reasons: str) -> bool:
 
 def _reasons(reply: Reply) -> list[str]:
     """Drive gives them in `errors`, and the newer APIs in `details`."""
-    error = reply.json.get("error") if isinstance(reply.json, dict) else None
-    lists = [error.get(key) for key in ("errors", "details")] if isinstance(error, dict) else []
-    entries = [entry for each in lists if isinstance(each, list) for entry in each if isinstance(entry, dict)]
-    return [entry["reason"] for entry in entries if isinstance(entry.get("reason"), str)]
+    entries = (entry for key in ("errors", "details") for entry in items_at(reply.json, "error", key))
+    return [reason for entry in entries if (reason := text_at(entry, "reason"))]

@@ -11,7 +11,7 @@ from citewell.connectors.github.repositories import Repo
 from citewell.connectors.github.site import Api
 from citewell.connectors.paging import rows_of
 from citewell.core.history import Commit, FileChange
-from citewell.ingest.formats.json_data.json_values import at
+from citewell.core.json_values import at
 from citewell.lineage.git_log import LogEntry, landed, tickets_in
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w-]+/[\w.-]+)?#(\d{1,9})\b", re.IGNORECASE)

@@ -9,8 +9,8 @@ from citewell.connectors.github.site import Api
 from citewell.connectors.github.threads import Thread
 from citewell.connectors.paging import rows_of
 from citewell.connectors.values import Content
+from citewell.core.json_values import at
 from citewell.ingest.formats.composer import Composer
-from citewell.ingest.formats.json_data.json_values import at
 
 _MOST_FILES_NAMED = 50
 _UNSEEN = re.compile(r"^ {0,3}<!--(?:(?!<!--).)*?-->[ \t]*", re.DOTALL | re.MULTILINE)  # a template's advice

@@ -16,9 +16,9 @@ from citewell.connectors.keywords import keywords
 from citewell.connectors.live import Found
 from citewell.connectors.paging import rows_of
 from citewell.connectors.values import Item
+from citewell.core.json_values import at
 from citewell.core.names import THREAD_KEY, identifiers
 from citewell.core.words import stem, stems
-from citewell.ingest.formats.json_data.json_values import at
 
 _LONGEST_QUERY = 256
 _ROOM_FOR_WORDS = 90  # which leaves room for the longest name of a repository

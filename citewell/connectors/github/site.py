@@ -16,8 +16,8 @@ from citewell.connectors.errors import RefusedError, SignedOutError
 from citewell.connectors.github.settings import GitHubSettings
 from citewell.connectors.http import Caller, Reply, Site, path
 from citewell.connectors.paging import by_link_header
+from citewell.core.json_values import at
 from citewell.core.retry_after import retry_after
-from citewell.ingest.formats.json_data.json_values import at
 
 _UNSTATED_WAIT = 60
 _TOKEN_SECONDS = 50 * 60  # of the hour that an installation's token lasts

@@ -12,7 +12,7 @@ from citewell.connectors.errors import RefusedError
 from citewell.connectors.values import Check
 from citewell.core.counts import counted
 from citewell.core.grants import Account, Group
-from citewell.ingest.formats.json_data.json_values import text_at
+from citewell.core.json_values import text_at
 
 _SPACES_TRIED = 10
 _GROUPS_TRIED = 5

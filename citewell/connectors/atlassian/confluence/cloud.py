@@ -22,7 +22,7 @@ from citewell.connectors.atlassian.confluence.values import (
 from citewell.connectors.atlassian.confluence.wiki import Tree, Wiki
 from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
-from citewell.ingest.formats.json_data.json_values import text_at
+from citewell.core.json_values import text_at
 
 _MOST_ANCESTORS_AT_ONCE = 250
 

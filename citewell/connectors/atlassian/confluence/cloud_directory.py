@@ -10,7 +10,7 @@ from citewell.connectors.atlassian.confluence.wiki import LICENSED_USERS, Direct
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.http import path
 from citewell.core.grants import Account, Grantee, Group
-from citewell.ingest.formats.json_data.json_values import items_at, text_at
+from citewell.core.json_values import items_at, text_at
 
 _VIEWS_THE_SPACE = re.compile(r"(?:read|view)[\W_]space", re.IGNORECASE)
 

@@ -20,7 +20,7 @@ from citewell.connectors.http import Caller
 from citewell.connectors.live import Found
 from citewell.connectors.values import Check, Content, Entry, Item, Unlisted
 from citewell.core.grants import Access, Account, Group
-from citewell.ingest.formats.json_data.json_values import text_at
+from citewell.core.json_values import text_at
 
 
 class Confluence(Connector[ConfluenceSettings]):

@@ -22,12 +22,12 @@ from citewell.connectors.atlassian.confluence.wiki import Directory, Wiki
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.values import Content, File
 from citewell.core.errors import TooLargeError
+from citewell.core.json_values import text_at
 from citewell.ingest.describe import facets
 from citewell.ingest.formats.atlassian import confluence_page
 from citewell.ingest.formats.atlassian.confluence import storage_tree
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
 from citewell.ingest.formats.atlassian.jira_issue import authored
-from citewell.ingest.formats.json_data.json_values import text_at
 from citewell.ingest.formats.values import Converted
 from citewell.ingest.formats.web.html_tree import Node
 from citewell.ingest.reading import require_readable_kind

@@ -20,7 +20,7 @@ from citewell.connectors.atlassian.confluence.values import (
 from citewell.connectors.atlassian.confluence.wiki import Tree, Wiki
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.http import path
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 
 class DataCenterWiki(Wiki):

@@ -12,7 +12,7 @@ from citewell.connectors.errors import RefusedError, UnavailableError
 from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
 from citewell.core.grants import Account, Grantee, Group
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 
 class DataCenterDirectory(Directory):

@@ -24,7 +24,7 @@ from citewell.connectors.atlassian.queries import quoted
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.values import Item
 from citewell.core.document import sha256
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 _EXPANDED = ("version", "container", "metadata.labels", "extensions.resolution")
 

@@ -11,7 +11,7 @@ from citewell.connectors.errors import RateLimitedError, RefusedError, SignedOut
 from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
 from citewell.core.grants import Access, Account, Audience, Grantee, Group
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 Level = tuple[Grantee, ...]
 

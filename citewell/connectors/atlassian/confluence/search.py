@@ -9,7 +9,7 @@ from citewell.connectors.atlassian.confluence.wiki import Wiki
 from citewell.connectors.atlassian.queries import quoted, text_searches
 from citewell.connectors.live import Found
 from citewell.connectors.values import Item
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 _HITS_AT_ONCE = 25
 _MOST_HITS_LOOKED_AT = 100

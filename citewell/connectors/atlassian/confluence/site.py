@@ -10,7 +10,7 @@ from citewell.connectors.atlassian.site import AtlassianSite
 from citewell.connectors.errors import SourceError, unless_refused
 from citewell.connectors.http import Reply
 from citewell.connectors.paging import paged, rows_of
-from citewell.ingest.formats.json_data.json_values import text_at
+from citewell.core.json_values import text_at
 
 _Position = tuple[tuple[str, str], ...]
 

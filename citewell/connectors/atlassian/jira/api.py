@@ -8,7 +8,7 @@ from citewell.connectors.atlassian.site import AtlassianSite
 from citewell.connectors.errors import RefusedError, SignedOutError, SourceError, unless_refused
 from citewell.connectors.http import Caller, path
 from citewell.connectors.paging import paged, rows_of
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 Told = TypeVar("Told")
 

@@ -9,9 +9,9 @@ from citewell.connectors.errors import SourceError
 from citewell.connectors.http import path
 from citewell.connectors.values import Content, File
 from citewell.core.errors import TooLargeError
+from citewell.core.json_values import at, text_at
 from citewell.core.names import last_part
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
-from citewell.ingest.formats.json_data.json_values import at, text_at
 from citewell.ingest.reading import require_readable_kind
 
 _ADDRESS = "/secure/attachment/{}/{}"

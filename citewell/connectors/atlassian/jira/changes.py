@@ -14,8 +14,8 @@ from citewell.connectors.atlassian.site import AtlassianSite
 from citewell.connectors.errors import RefusedError, SourceError
 from citewell.connectors.http import Reply, path
 from citewell.core.errors import CitewellError, TooLargeError, UsageError, one_line
+from citewell.core.json_values import at, text_at
 from citewell.core.words import well_formed
-from citewell.ingest.formats.json_data.json_values import at, text_at
 
 _AGILE = "/rest/agile/1.0"
 _SPRINTS_NAMED = 10

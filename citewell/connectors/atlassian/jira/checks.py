@@ -11,7 +11,7 @@ from citewell.connectors.errors import RefusedError, SignedOutError
 from citewell.connectors.values import Check
 from citewell.core.counts import counted
 from citewell.core.grants import Account, Group
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 _MOST_UNNAMED_PROJECTS = 10
 _SECURED_ISSUES_SEEN = 100

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from citewell.connectors.atlassian.jira.api import JiraApi
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 
 async def all_comments(api: JiraApi, issue_id: str) -> list[Any]:

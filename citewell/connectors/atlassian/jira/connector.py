@@ -20,7 +20,7 @@ from citewell.connectors.errors import SourceError
 from citewell.connectors.http import Caller
 from citewell.connectors.values import Check, Content, Entry, Item
 from citewell.core.grants import Access, Account, Group
-from citewell.ingest.formats.json_data.json_values import items_at, text_at
+from citewell.core.json_values import items_at, text_at
 
 
 class Jira(Connector[JiraSettings]):

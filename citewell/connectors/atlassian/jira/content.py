@@ -8,11 +8,11 @@ from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.atlassian.jira.comments import is_private, private_files
 from citewell.connectors.atlassian.jira.issues import WholeIssue
 from citewell.connectors.values import Content
+from citewell.core.json_values import at, items_at, text_at
 from citewell.core.names import is_web_address
 from citewell.ingest.formats.atlassian import jira_json
 from citewell.ingest.formats.atlassian.jira_fields import people_in
 from citewell.ingest.formats.atlassian.jira_issue import Part, issue_document
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 
 # Changes to other fields repeat text that was taken out on purpose, such as a deleted comment.
 _HISTORY_OF = {"status", "resolution", "assignee", "priority", "issuetype", "duedate", "sprint", "fix version", "key"}

@@ -14,8 +14,8 @@ from citewell.connectors.errors import RefusedError
 from citewell.connectors.live import Found
 from citewell.connectors.values import Item
 from citewell.core.counts import counted
+from citewell.core.json_values import text_at
 from citewell.core.names import literals
-from citewell.ingest.formats.json_data.json_values import text_at
 
 ISSUE_KEY = r"^[A-Za-z][A-Za-z0-9_]*-[0-9]+$"
 _MOST_KEYS = 3

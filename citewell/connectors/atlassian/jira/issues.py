@@ -7,7 +7,7 @@ from typing import Any
 from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.atlassian.jira.comments import all_comments
 from citewell.connectors.atlassian.jira.times import in_utc
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from citewell.connectors.atlassian.jira.standing import standing
 from citewell.connectors.atlassian.jira.times import in_utc, moment_of
 from citewell.connectors.errors import RateLimitedError, RefusedError, SourceError
 from citewell.connectors.values import Cursor, Entry, Item, Unchanged, Unlisted
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 _OVERLAP_SECONDS = 15 * 60  # search lags behind writes
 

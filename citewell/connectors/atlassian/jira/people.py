@@ -7,7 +7,7 @@ from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.connector import Connector
 from citewell.connectors.paging import rows_of
 from citewell.core.grants import Account, Group
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
+from citewell.core.json_values import at, items_at, text_at
 
 ANY_APPLICATION = "any"
 _NOT_IN_JIRA = ("customer", "app")  # a customer sees the portal alone, even as the reporter

@@ -9,7 +9,7 @@ from citewell.connectors.atlassian.jira.standing import is_restricted, values_of
 from citewell.connectors.connector import Connector
 from citewell.connectors.paging import rows_of
 from citewell.core.grants import Access, Audience, Grantee, Group
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 
 def level_group(level_id: str) -> Group:

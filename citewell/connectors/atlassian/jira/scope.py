@@ -9,7 +9,7 @@ from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.atlassian.queries import own_query
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.paging import rows_of
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 _ASKED_AT_ONCE = 6
 

@@ -6,7 +6,7 @@ from typing import Any
 from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.paging import rows_of
 from citewell.core.document import sha256
-from citewell.ingest.formats.json_data.json_values import at, text_at
+from citewell.core.json_values import at, text_at
 
 _OF_PEOPLE = {"user", "group"}
 

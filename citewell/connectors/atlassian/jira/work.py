@@ -11,10 +11,10 @@ from citewell.connectors.atlassian.jira.content import custom_type
 from citewell.connectors.atlassian.jira.standing import values_of
 from citewell.connectors.atlassian.jira.times import in_utc
 from citewell.connectors.values import Content, Item
+from citewell.core.json_values import at, text_at
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
 from citewell.ingest.formats.atlassian.jira_fields import people_in, person, rich_text
 from citewell.ingest.formats.composer import Composer
-from citewell.ingest.formats.json_data.json_values import at, text_at
 from citewell.ingest.formats.values import Place
 
 # Data Center gives a sprint as the Java object prints itself. A name may hold commas.
