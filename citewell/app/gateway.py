@@ -20,11 +20,12 @@ from citewell.core.errors import CitewellError
 from citewell.core.hosts import origin_of
 from citewell.gateway.application import gateway_application
 from citewell.gateway.audit import Audit
+from citewell.gateway.connections import connection_routes
 from citewell.gateway.fleet import Fleet
 from citewell.gateway.front import Front
 from citewell.gateway.listening import Listeners
 from citewell.gateway.rates import RateLimit
-from citewell.gateway.routes import connection_routes, registry_routes
+from citewell.gateway.routes import registry_routes
 from citewell.servers.transport import listening, run_app
 from citewell.telemetry.health import Health
 from citewell.telemetry.probes import Probe

@@ -59,7 +59,7 @@ class Door:
         try:
             identity = await self.verifier.verify(token.strip())
         except BadTokenError as error:
-            raise self.bad_token(str(error)) from error
+            raise self._bad_token(str(error)) from error
         except MissingScopeError as error:
             raise self._challenge(403, str(error), error="insufficient_scope") from error
         except StoreError as error:  # which names the store, to a caller who is not yet known
@@ -71,7 +71,7 @@ class Door:
             raise RefusalError(403, "Your organisation is not a tenant here.")
         return identity
 
-    def bad_token(self, reason: str) -> RefusalError:
+    def _bad_token(self, reason: str) -> RefusalError:
         told = f"The token {reason}."
         return self._challenge(401, told, error="invalid_token", error_description=told)
 

@@ -20,7 +20,7 @@ from citewell.core.errors import AccessDeniedError, CitewellError, UsageError, o
 from citewell.core.words import fits_a_header
 from citewell.settings import OAuthClient
 
-ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
+_ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
 JWT = "urn:ietf:params:oauth:token-type:jwt"
 _GRANT = "urn:ietf:params:oauth:grant-type:token-exchange"
 _OF_THE_USER = ("invalid_request", "invalid_grant", "access_denied", "interaction_required", "consent_required")
@@ -80,7 +80,7 @@ class StandardExchanger:
     """RFC 8693."""
 
     def __init__(
-        self, what: str, endpoint: Callable[[], Awaitable[str]], client: OAuthClient | None, kind: str = ACCESS_TOKEN
+        self, what: str, endpoint: Callable[[], Awaitable[str]], client: OAuthClient | None, kind: str = _ACCESS_TOKEN
     ) -> None:
         self._what = what
         self._endpoint = endpoint

@@ -16,7 +16,7 @@ from filelock import FileLock
 from citewell.core.errors import StoreError, UsageError
 from citewell.core.tokens import Vault
 
-SECRET_NAME = "secret.key"
+_SECRET_NAME = "secret.key"
 _SHORTEST = 32
 _NONCE = 12
 
@@ -31,14 +31,14 @@ class Secret:
 
 def secret_of(home: Path, variable: str | None) -> Secret:
     """From the variable if one is named. Else from a file in the home, which is made on first need."""
-    value, where = (os.environ.get(variable, ""), variable) if variable else (_kept(home), home / SECRET_NAME)
+    value, where = (os.environ.get(variable, ""), variable) if variable else (_kept(home), home / _SECRET_NAME)
     if len(value.strip()) < _SHORTEST:
         raise UsageError(f"{where} must hold at least {_SHORTEST} characters, such as those of: openssl rand -hex 32")
     return Secret(value.strip())
 
 
 def _kept(home: Path) -> str:
-    path = home / SECRET_NAME
+    path = home / _SECRET_NAME
     try:
         with FileLock(f"{path}.lock"):  # replicas may start together
             if not (path.exists() and path.stat().st_size):

@@ -2,7 +2,7 @@
 
 from citewell.connectors.connector import Connector
 from citewell.connectors.errors import RefusedError, SignedOutError, SourceError
-from citewell.connectors.http import Site
+from citewell.connectors.site import Site
 from citewell.connectors.values import Check, Content, Cursor, File, Item, Unchanged, Unlisted
 from citewell.core.grants import Access, Account, Audience, Domain, Group
 from citewell.settings import ConnectorSettings

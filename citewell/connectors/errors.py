@@ -44,3 +44,12 @@ async def unless_refused(call: Awaitable[Result]) -> Result | None:
         return await call
     except RefusedError:
         return None
+
+
+async def unless_hidden(call: Awaitable[Result]) -> Result | None:
+    try:
+        return await call
+    except RefusedError as error:
+        if error.is_hidden:
+            return None
+        raise

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mappin
 from typing import Any, TypeVar
 
 from citewell.connectors.errors import SourceError
-from citewell.connectors.http import Site
+from citewell.connectors.site import Site
 
 Position = TypeVar("Position", bound=Hashable)
 

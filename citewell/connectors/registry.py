@@ -16,7 +16,7 @@ from citewell.core.errors import UsageError, one_line
 from citewell.core.filters import Filters
 from citewell.settings import CONFIG_NAME, ConnectorSettings, ConnectorTable, first_problem
 
-ENTRY_POINTS = "citewell.connectors"
+_ENTRY_POINTS = "citewell.connectors"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Connection:
 
 @cache
 def installed() -> Mapping[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=ENTRY_POINTS)}
+    return {point.name: point for point in entry_points(group=_ENTRY_POINTS)}
 
 
 def connector_type(name: str) -> type[Connector[Any]]:

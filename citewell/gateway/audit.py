@@ -3,46 +3,17 @@
 import json
 import logging
 import os
-import secrets
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-import anyio
-
-from citewell.auth.door import RefusalError
-from citewell.auth.identity import Identity
 from citewell.core.errors import UsageError
+from citewell.gateway.calls import Call
 from citewell.telemetry.traceparent import trace_id_in
 
 _LONGEST_NAME = 200
-
-
-@dataclass
-class Call:
-    """One request, as it is learnt."""
-
-    identity: Identity | None = None
-    method: str = ""
-    name: str = ""  # as it was asked for
-    server: str = ""
-    tool: str = ""  # as the server knows it
-    is_listed: bool = False  # whether the server has named that tool, which a caller may have made up
-    outcome: str = ""
-    is_unanswered: bool = False
-    refusal: RefusalError | None = None  # to be sent in place of the result
-    traceparent: str = field(default_factory=lambda: f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01")
-    work: anyio.CancelScope = field(default_factory=anyio.CancelScope)
-    began: float = field(default_factory=time.perf_counter)
-
-    @property
-    def caller(self) -> Identity:
-        if self.identity is None:
-            raise RuntimeError("a call with no identity reached a handler")
-        return self.identity
 
 
 class Audit:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from starlette.datastructures import Headers
 
 from citewell.core.json_values import Json, object_at
-from citewell.gateway.audit import Call
+from citewell.gateway.calls import Call
 
 _SESSION = "mcp-session-id"
 

@@ -17,7 +17,7 @@ from mcp.types import METHOD_NOT_FOUND
 from citewell.core.errors import CitewellError, one_line
 from citewell.core.json_values import Json
 from citewell.gateway.channel import Channel, opened_channel
-from citewell.gateway.links import LISTEN, Request, UnavailableError, ignore, too_large
+from citewell.gateway.links import LISTEN, Request, UnavailableError, too_large
 
 _START_SECONDS = 30
 _SECONDS_FOR_A_PING = 10
@@ -141,4 +141,4 @@ class ChildLink:
 
 async def _listen(channel: Channel) -> None:
     with suppress(MCPError, UnavailableError):
-        await channel.send(Request(LISTEN, {"notifications": _ALL_LISTS}, on_notice=ignore))
+        await channel.send(Request(LISTEN, {"notifications": _ALL_LISTS}))

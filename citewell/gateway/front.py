@@ -14,13 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from citewell.auth.bodies import read_json
 from citewell.auth.door import Door, RefusalError
 from citewell.core.json_values import Json, object_at
-from citewell.gateway.audit import Audit, Call
+from citewell.gateway.audit import Audit
+from citewell.gateway.calls import CALL, Call
 from citewell.gateway.cancelling import Cancellations, new_session_header
 from citewell.gateway.rates import RateLimit
 from citewell.telemetry.metrics import count_tool_call
 from citewell.telemetry.traceparent import trace_id_in
-
-CALL = "citewell.call"  # in the ASGI scope
 
 _RATE_LIMITED = -32029
 _OUTCOMES = {401: "unauthenticated", 403: "denied", 413: "too_large", 429: "rate_limited", 503: "failed"}

@@ -39,7 +39,7 @@ class TokenRefusedError(AccessDeniedError):
     """With a 401, so the server did nothing and the call may be made again."""
 
 
-async def ignore(*_: object) -> None:
+async def _ignore(*_: object) -> None:
     pass
 
 
@@ -53,7 +53,7 @@ class Request:
     params: Json = field(default_factory=dict)
     capabilities: Json = field(default_factory=dict)  # the caller's, so that a server asks only what it can answer
     headers: Mapping[str, str] = field(default_factory=dict)
-    on_notice: OnNotice = ignore
+    on_notice: OnNotice = _ignore
     may_repeat: Callable[[], Awaitable[bool]] = always  # only a tool can change anything
     is_retry: bool = False
 

@@ -13,18 +13,17 @@ from citewell.auth.exchange import StepUpError
 from citewell.core.errors import DENIED, CitewellError
 from citewell.core.json_values import Json
 from citewell.gateway import relay
-from citewell.gateway.audit import Call
+from citewell.gateway.calls import CALL, Call
 from citewell.gateway.discovery import KINDS, Kind, merged, outcome_of
 from citewell.gateway.fleet import Fleet
-from citewell.gateway.front import CALL
 from citewell.gateway.links import LISTEN, OWN_INFO
 from citewell.gateway.listening import Listeners
 from citewell.gateway.relay import Context
 from citewell.gateway.routing import UnknownError
 
-Handler = Callable[[Fleet, Call, Context], Awaitable[Json]]
+_Handler = Callable[[Fleet, Call, Context], Awaitable[Json]]
 
-_RELAYED: dict[str, tuple[type[types.RequestParams], Handler]] = {
+_RELAYED: dict[str, tuple[type[types.RequestParams], _Handler]] = {
     "tools/call": (types.CallToolRequestParams, relay.call_tool),
     "prompts/get": (types.GetPromptRequestParams, relay.get_prompt),
     "resources/read": (types.ReadResourceRequestParams, relay.read_resource),
@@ -33,7 +32,7 @@ _RELAYED: dict[str, tuple[type[types.RequestParams], Handler]] = {
 
 
 def gateway_server(fleet: Fleet, door: Door, listeners: Listeners) -> Server[Any]:
-    async def handle(handler: Handler, context: Context, _: object) -> Json:
+    async def handle(handler: _Handler, context: Context, _: object) -> Json:
         call = _call_of(context)
         try:
             with call.work:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from citewell.core.errors import DENIED
 from citewell.core.json_values import Json, object_at
-from citewell.gateway.audit import Call
+from citewell.gateway.calls import Call
 from citewell.gateway.discovery import PROMPTS, TOOLS, listing_of, only_reads
 from citewell.gateway.fleet import Fleet
 from citewell.gateway.links import PROGRESS, Request, UnavailableError, always

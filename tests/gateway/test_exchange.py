@@ -7,7 +7,7 @@ import secrets
 import jwt
 import pytest
 
-from citewell.auth.exchange import ACCESS_TOKEN, Exchanges, StandardExchanger
+from citewell.auth.exchange import Exchanges, StandardExchanger
 from citewell.auth.identity import Identity
 from citewell.auth.provider import Provider
 from citewell.core.errors import AccessDeniedError, CitewellError
@@ -45,7 +45,8 @@ def exchanges(service, monkeypatch):
 async def test_an_address_is_asked_for_as_a_resource_and_a_name_as_an_audience(service, exchanges):
     await exchanges.token_for(ANA, SERVER)
     await exchanges.token_for(ANA, "code", "read")
-    common = {"grant_type": TOKEN_EXCHANGE, "subject_token": ANA.token, "subject_token_type": ACCESS_TOKEN}
+    kind = "urn:ietf:params:oauth:token-type:access_token"
+    common = {"grant_type": TOKEN_EXCHANGE, "subject_token": ANA.token, "subject_token_type": kind}
     assert [seen.fields for seen in service.seen] == [
         common | {"resource": SERVER},
         common | {"audience": "code", "scope": "read"},

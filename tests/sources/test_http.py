@@ -9,8 +9,10 @@ import pytest
 
 from citewell.connectors.credentials import Credential
 from citewell.connectors.errors import RateLimitedError, RefusedError, SignedOutError, SourceError, UnavailableError
-from citewell.connectors.http import FOR_A_PERSON, FOR_SYNC, Caller, Site, path
+from citewell.connectors.http import FOR_A_PERSON, FOR_SYNC, Caller
 from citewell.connectors.paging import by_link_header, by_token
+from citewell.connectors.paths import path
+from citewell.connectors.site import Site
 from citewell.core.errors import TooLargeError, UsageError
 from tests.sources.fakes.service import FakeService, Reply
 

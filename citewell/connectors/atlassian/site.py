@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import model_validator
 
-from citewell.connectors.http import Reply, Site
+from citewell.connectors.http import Reply
+from citewell.connectors.site import Site
 from citewell.settings import ConnectorSettings, Name, ServiceUrl, Variable
 
 _CLOUD_HOSTS = (".atlassian.net", ".jira.com")

@@ -7,7 +7,8 @@ from citewell.connectors.databricks.metastore import Metastore
 from citewell.connectors.databricks.settings import DatabricksSettings
 from citewell.connectors.databricks.tables import Table, text
 from citewell.connectors.errors import unless_refused
-from citewell.connectors.http import Site, path
+from citewell.connectors.paths import path
+from citewell.connectors.site import Site
 from citewell.connectors.values import Check
 from citewell.core.counts import counted
 

@@ -8,11 +8,12 @@ from typing import Any
 from citewell.connectors.connector import Connector
 from citewell.connectors.databricks.tables import records, text
 from citewell.connectors.errors import RefusedError, unless_refused
-from citewell.connectors.http import Site, path
 from citewell.connectors.paging import paged, rows_of
+from citewell.connectors.paths import path
+from citewell.connectors.site import Site
 from citewell.core.grants import Account, Group
 
-EVERYONE = Group("account users", "account users")
+_EVERYONE = Group("account users", "account users")
 
 _API = "/api/2.0/preview/scim/v2"
 _PAGE = 100
@@ -43,8 +44,8 @@ class Directory:
 
     async def grantee(self, principal: str) -> Account | Group | None:
         """None for one who is no person, or is deactivated."""
-        if principal == EVERYONE.name:
-            return EVERYONE
+        if principal == _EVERYONE.name:
+            return _EVERYONE
         if not principal or is_service_principal(principal):
             return None
         users, name = await self._users(), principal.lower()
@@ -58,7 +59,7 @@ class Directory:
     async def members(self, group: Group) -> Sequence[Account] | None:
         if (users := await self._users()) is None:
             return None
-        if group == EVERYONE:
+        if group == _EVERYONE:
             return list(users.active.values())
         if group.name not in await self._groups():
             return None

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from citewell.connectors.databricks.connector import Databricks
-from citewell.connectors.databricks.metastore import unless_hidden
 from citewell.connectors.databricks.pages import definition_item, table_item
 from citewell.connectors.databricks.tables import Table
-from citewell.connectors.errors import SourceError
+from citewell.connectors.errors import SourceError, unless_hidden
 from citewell.connectors.keywords import keywords
 from citewell.connectors.live import Found
 from citewell.connectors.values import Item

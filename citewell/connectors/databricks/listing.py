@@ -12,7 +12,7 @@ from citewell.connectors.databricks.metastore import Metastore
 from citewell.connectors.databricks.pages import bare_item, definition_id, definition_item, table_item
 from citewell.connectors.databricks.tables import Table
 from citewell.connectors.errors import RateLimitedError, SourceError, UnavailableError, unless_refused
-from citewell.connectors.http import Site
+from citewell.connectors.site import Site
 from citewell.connectors.values import Cursor, Entry, Unchanged, Unlisted
 
 _AT_ONCE = 4

@@ -1,16 +1,15 @@
 """The calls to Unity Catalog."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from citewell.connectors.databricks.tables import Table, records, table_of, text
-from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import Site, path
 from citewell.connectors.paging import by_token
+from citewell.connectors.paths import path
+from citewell.connectors.site import Site
 
-Result = TypeVar("Result")
 Direction = Literal["upstream", "downstream"]
 Securable = Literal["catalog", "schema", "table"]
 Grants = Mapping[str, set[str]]  # the principals who hold each privilege
@@ -34,15 +33,6 @@ class Neighbours:
 
     tables: tuple[str, ...]
     users: tuple[str, ...]  # the kinds of other thing there, such as notebook
-
-
-async def unless_hidden(call: Awaitable[Result]) -> Result | None:
-    try:
-        return await call
-    except RefusedError as error:
-        if error.is_hidden:
-            return None
-        raise
 
 
 class Metastore:

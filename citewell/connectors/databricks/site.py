@@ -5,7 +5,8 @@ import re
 
 from citewell.connectors.credentials import Credential
 from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import Caller, Reply, Site
+from citewell.connectors.http import Caller, Reply
+from citewell.connectors.site import Site
 
 _LABEL = "Databricks"
 _BAD_TOKEN = re.compile(r"\binvalid (?:access )?token|\btoken (?:is |has )?expired", re.IGNORECASE)

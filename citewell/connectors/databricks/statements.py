@@ -12,8 +12,10 @@ from citewell.connectors.databricks.settings import DatabricksSettings
 from citewell.connectors.databricks.site import WorkspaceSite
 from citewell.connectors.databricks.tables import records, text
 from citewell.connectors.errors import SourceError
-from citewell.connectors.http import Caller, Site, path
+from citewell.connectors.http import Caller
 from citewell.connectors.paging import rows_of
+from citewell.connectors.paths import path
+from citewell.connectors.site import Site
 from citewell.core.errors import one_line
 from citewell.core.json_values import object_at
 from citewell.warehouse.cells import bounded

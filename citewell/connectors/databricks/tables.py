@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from citewell.connectors.http import Site
+from citewell.connectors.site import Site
 from citewell.core.document import sha256
 from citewell.core.json_values import at, items_at
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from citewell.connectors.drive.files import FIELDS, RESOURCE_KEYS, DriveFile, Reference, file_of
 from citewell.connectors.drive.site import GoogleSite
-from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import path
+from citewell.connectors.errors import unless_hidden
 from citewell.connectors.paging import rows_of
+from citewell.connectors.paths import path
 
 OWN_FEED = ""  # the account's feed of changes, where each shared drive's goes by the drive's id
 _LARGEST_PAGE = 1000
@@ -45,13 +45,8 @@ class DriveApi:
     async def file(self, reference: Reference) -> DriveFile | None:
         """None if it is deleted, in the bin or hidden from the account."""
         target = path("/drive/v3/files/{}", reference.id)
-        try:
-            file = self._file(await self.site.record(target, reference.headers, supportsAllDrives=True, fields=FIELDS))
-        except RefusedError as error:
-            if error.is_hidden:
-                return None
-            raise
-        return None if file.is_trashed else file
+        row = await unless_hidden(self.site.record(target, reference.headers, supportsAllDrives=True, fields=FIELDS))
+        return None if row is None or (file := self._file(row)).is_trashed else file
 
     async def everything_in(self, drive: str) -> Found:
         """With no drive, what the account owns or has been given."""

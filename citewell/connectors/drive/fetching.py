@@ -10,7 +10,8 @@ from citewell.connectors.drive.files import DOC, SHEET, SLIDES, DriveFile
 from citewell.connectors.drive.kinds import PPTX, XLSX, file_name
 from citewell.connectors.drive.site import GoogleSite, is_for
 from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import Reply, path
+from citewell.connectors.http import Reply
+from citewell.connectors.paths import path
 from citewell.connectors.values import Content, File
 from citewell.core.errors import LeftOutError, TooLargeError
 from citewell.core.json_values import items_at

@@ -6,7 +6,7 @@ from typing import Any
 
 from citewell.connectors.errors import SignedOutError
 
-SERVICE_ACCOUNT, USER = "service_account", "authorized_user"
+_SERVICE_ACCOUNT, USER = "service_account", "authorized_user"
 _LARGEST_KEY = 2**16
 
 
@@ -24,7 +24,7 @@ def key_in(value: str, variable: str) -> dict[str, Any]:
             "Set it to a service-account key or an authorised user's JSON."
         ) from None
     kind = key.get("type", USER if "refresh_token" in key else None) if isinstance(key, dict) else None
-    if kind not in (SERVICE_ACCOUNT, USER):
+    if kind not in (_SERVICE_ACCOUNT, USER):
         raise SignedOutError(
             f"The JSON in {variable} is neither a service-account key nor an authorised user's. "
             "An OAuth client's own file is not enough: sign in with it first."

@@ -1,7 +1,7 @@
 """The four APIs that one account's Drive is read through."""
 
 from citewell.connectors.drive.api import DriveApi
-from citewell.connectors.drive.readers import Directory
+from citewell.connectors.drive.directory import Directory
 from citewell.connectors.drive.settings import DriveSettings
 from citewell.connectors.drive.sign_in import DRIVE_SCOPE, MEMBERS_SCOPE, USERS_SCOPE, Tokens
 from citewell.connectors.drive.site import GoogleSite

@@ -10,7 +10,8 @@ from citewell.connectors.credentials import Credential
 from citewell.connectors.drive.keys import USER, key_in
 from citewell.connectors.drive.settings import DriveSettings
 from citewell.connectors.errors import RefusedError, SignedOutError
-from citewell.connectors.http import Caller, Reply, Site
+from citewell.connectors.http import Caller, Reply
+from citewell.connectors.site import Site
 from citewell.core.errors import CitewellError, one_line
 
 _SCOPES = "https://www.googleapis.com/auth/"

@@ -7,8 +7,9 @@ from typing import Any
 from citewell.connectors.credentials import Credential
 from citewell.connectors.drive.sign_in import Tokens
 from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import Caller, Reply, Site
+from citewell.connectors.http import Caller, Reply
 from citewell.connectors.paging import paged
+from citewell.connectors.site import Site
 from citewell.core.json_values import items_at, text_at
 
 _THROTTLED = {"userRateLimitExceeded", "rateLimitExceeded", "RATE_LIMIT_EXCEEDED"}

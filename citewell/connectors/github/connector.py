@@ -10,10 +10,11 @@ from citewell.connectors.github.commit_pages import FoundCommit
 from citewell.connectors.github.discussions import discussion
 from citewell.connectors.github.files import RepoFile
 from citewell.connectors.github.history import HistoryReader
+from citewell.connectors.github.installation import Installation
 from citewell.connectors.github.listing import Listing
 from citewell.connectors.github.readers import Readers
 from citewell.connectors.github.settings import EXAMPLE, GitHubSettings
-from citewell.connectors.github.site import Api, Installation, time_of
+from citewell.connectors.github.site import Api, time_of
 from citewell.connectors.http import Caller
 from citewell.connectors.paging import rows_of
 from citewell.connectors.values import Check, Content, Entry, Item

@@ -19,7 +19,7 @@ _OVERLAP = timedelta(minutes=5)  # a change may show in lists a little after its
 
 
 @dataclass(frozen=True)
-class Branch:
+class _Branch:
     """Stands for the repository itself, and lends its readers to the files that only history still has."""
 
     repo: Repo
@@ -67,7 +67,7 @@ class Listing:
             for file in files_of(self._api, repo, tip.commit, await Trees(self._api, repo).files(tip.tree)):
                 yield file.item(part)
             # After its files, which tell history what to follow and give it today's texts.
-            yield Branch(repo, tip.commit).item(part, self._api.settings.history_days)
+            yield _Branch(repo, tip.commit).item(part, self._api.settings.history_days)
         key = f"{repo.id} {repo.url} {repo.place}"
         runs, changed = self._earlier["repos"].get(key), set()
         async for thread in threads_of(self._api, repo, self._earlier["since"] if runs else None):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from citewell.connectors.errors import RefusedError, SignedOutError
 from citewell.connectors.github.repositories import Repo
 from citewell.connectors.github.site import Anonymous, Api
-from citewell.connectors.http import path
+from citewell.connectors.paths import path
 from citewell.core.grants import Access, Account, Audience, Grantee, Group
 
 # No call lists these people, so the group has only those whom [identities] gives it.
-ENTERPRISE = Group("enterprise", "enterprise")
+_ENTERPRISE = Group("enterprise", "enterprise")
 
 
 class Readers:
@@ -26,7 +26,7 @@ class Readers:
         if repo.visibility in ("public", "internal"):
             organisation = Group(f"organisation/{repo.owner_id}", repo.owner)
             is_known = await self._list(organisation, path("/orgs/{}/members", repo.owner))
-            level += [ENTERPRISE, *[organisation] * is_known]
+            level += [_ENTERPRISE, *[organisation] * is_known]
         return (tuple(level),)
 
     def members(self, group: Group) -> Sequence[Account] | None:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from citewell.connectors.errors import RefusedError
-from citewell.connectors.github.site import Api, Installation
-from citewell.connectors.http import path
+from citewell.connectors.github.installation import Installation
+from citewell.connectors.github.site import Api
+from citewell.connectors.paths import path
 
 
 @dataclass(frozen=True)

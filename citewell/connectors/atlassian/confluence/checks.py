@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Sequence
 
+from citewell.connectors.atlassian.confluence.directory import is_access_class
 from citewell.connectors.atlassian.confluence.readers import UNKNOWN, Level, Readers
 from citewell.connectors.atlassian.confluence.search import matching
 from citewell.connectors.atlassian.confluence.settings import ConfluenceSettings
 from citewell.connectors.atlassian.confluence.values import Ref, Space
-from citewell.connectors.atlassian.confluence.wiki import Wiki, is_access_class
+from citewell.connectors.atlassian.confluence.wiki import Wiki
 from citewell.connectors.atlassian.queries import quoted
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.values import Check

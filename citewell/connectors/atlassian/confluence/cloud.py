@@ -20,8 +20,8 @@ from citewell.connectors.atlassian.confluence.values import (
     space_of,
 )
 from citewell.connectors.atlassian.confluence.wiki import Tree, Wiki
-from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
+from citewell.connectors.paths import path
 from citewell.core.json_values import text_at
 
 _MOST_ANCESTORS_AT_ONCE = 250

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from citewell.connectors.atlassian.confluence.directory import LICENSED_USERS, Directory, access_class
 from citewell.connectors.atlassian.confluence.values import Space
-from citewell.connectors.atlassian.confluence.wiki import LICENSED_USERS, Directory, access_class
 from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import path
+from citewell.connectors.paths import path
 from citewell.core.grants import Account, Grantee, Group
 from citewell.core.json_values import items_at, text_at
 

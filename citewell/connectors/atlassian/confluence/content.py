@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
 
+from citewell.connectors.atlassian.confluence.directory import Directory
 from citewell.connectors.atlassian.confluence.links import Addresses
 from citewell.connectors.atlassian.confluence.settings import ConfluenceSettings
 from citewell.connectors.atlassian.confluence.values import (
@@ -18,7 +19,7 @@ from citewell.connectors.atlassian.confluence.values import (
     Page,
     Space,
 )
-from citewell.connectors.atlassian.confluence.wiki import Directory, Wiki
+from citewell.connectors.atlassian.confluence.wiki import Wiki
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.values import Content, File
 from citewell.core.errors import TooLargeError

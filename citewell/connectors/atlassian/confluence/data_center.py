@@ -18,8 +18,8 @@ from citewell.connectors.atlassian.confluence.values import (
     space_of,
 )
 from citewell.connectors.atlassian.confluence.wiki import Tree, Wiki
-from citewell.connectors.errors import RefusedError
-from citewell.connectors.http import path
+from citewell.connectors.errors import RefusedError, unless_hidden
+from citewell.connectors.paths import path
 from citewell.core.json_values import at, items_at, text_at
 
 
@@ -28,12 +28,10 @@ class DataCenterWiki(Wiki):
         return list(map(space_of, await self.site.all("/rest/api/space")))
 
     async def space(self, key: str) -> Space | None:
-        try:
+        async def read() -> Space:
             return self._space(await self.site.get(path("/rest/api/space/{}", key)))
-        except RefusedError as error:
-            if error.is_hidden:
-                return None
-            raise
+
+        return await unless_hidden(read())
 
     def space_path(self, space: Space) -> str:
         return path("/rest/api/space/{}", space.key)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from citewell.connectors.atlassian.confluence.directory import LICENSED_USERS, Directory
 from citewell.connectors.atlassian.confluence.site import less_patient
 from citewell.connectors.atlassian.confluence.values import Space
-from citewell.connectors.atlassian.confluence.wiki import LICENSED_USERS, Directory
 from citewell.connectors.errors import RefusedError, UnavailableError
-from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
+from citewell.connectors.paths import path
 from citewell.core.grants import Account, Grantee, Group
 from citewell.core.json_values import at, items_at, text_at
 

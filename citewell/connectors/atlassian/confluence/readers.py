@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from citewell.connectors.atlassian.confluence.directory import Directory, is_access_class
 from citewell.connectors.atlassian.confluence.site import AnonymousSite, less_patient
 from citewell.connectors.atlassian.confluence.values import Listed, Space
-from citewell.connectors.atlassian.confluence.wiki import Directory, Wiki, is_access_class
+from citewell.connectors.atlassian.confluence.wiki import Wiki
 from citewell.connectors.errors import RateLimitedError, RefusedError, SignedOutError
-from citewell.connectors.http import path
 from citewell.connectors.paging import rows_of
+from citewell.connectors.paths import path
 from citewell.core.grants import Access, Account, Audience, Grantee, Group
 from citewell.core.json_values import at, text_at
 

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 from citewell.connectors.atlassian.jira.settings import JiraSettings
 from citewell.connectors.atlassian.site import AtlassianSite
 from citewell.connectors.errors import RefusedError, SignedOutError, SourceError, unless_refused
-from citewell.connectors.http import Caller, path
+from citewell.connectors.http import Caller
 from citewell.connectors.paging import paged, rows_of
+from citewell.connectors.paths import path
 from citewell.core.json_values import at, items_at, text_at
 
 Told = TypeVar("Told")

@@ -6,7 +6,7 @@ from typing import Any
 from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.atlassian.jira.times import in_utc
 from citewell.connectors.errors import SourceError
-from citewell.connectors.http import path
+from citewell.connectors.paths import path
 from citewell.connectors.values import Content, File
 from citewell.core.errors import TooLargeError
 from citewell.core.json_values import at, text_at

@@ -12,7 +12,8 @@ from citewell.connectors.atlassian.jira.issues import worklogs_of
 from citewell.connectors.atlassian.jira.work import Sprint, duration, sprint_of, sprints_of
 from citewell.connectors.atlassian.site import AtlassianSite
 from citewell.connectors.errors import RefusedError, SourceError
-from citewell.connectors.http import Reply, path
+from citewell.connectors.http import Reply
+from citewell.connectors.paths import path
 from citewell.core.errors import CitewellError, TooLargeError, UsageError, one_line
 from citewell.core.json_values import at, text_at
 from citewell.core.words import well_formed

@@ -17,7 +17,7 @@ _OVERLAP_SECONDS = 15 * 60  # search lags behind writes
 
 
 @dataclass(frozen=True)
-class Listed:
+class _Listed:
     """An item's `data`."""
 
     issue: Any
@@ -95,12 +95,14 @@ class Listing:
         if text_at(issue, "fields", "project", "id") != project.id:
             return  # it has moved, and the search has yet to notice
         place = standing(issue, self._deciding)
-        yield Item(text_at(issue, "id"), f"{key} {updated}", key, project.key, place, Listed(issue))
+        yield Item(text_at(issue, "id"), f"{key} {updated}", key, project.key, place, _Listed(issue))
         for each in items_at(issue, "fields", "attachment") if self._has_attachments else ():
             name = text_at(each, "filename")
             # Any change to the issue may be a restriction of the comment that holds the file.
             where = f"{place} {updated}"
-            yield Item(_attachment_id(each), f"{key} {name}", f"{key}: {name}", project.key, where, Listed(issue, each))
+            yield Item(
+                _attachment_id(each), f"{key} {name}", f"{key}: {name}", project.key, where, _Listed(issue, each)
+            )
 
 
 def _attachment_id(attachment: Any) -> str:

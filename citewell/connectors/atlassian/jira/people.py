@@ -9,7 +9,7 @@ from citewell.connectors.paging import rows_of
 from citewell.core.grants import Account, Group
 from citewell.core.json_values import at, items_at, text_at
 
-ANY_APPLICATION = "any"
+_ANY_APPLICATION = "any"
 _NOT_IN_JIRA = ("customer", "app")  # a customer sees the portal alone, even as the reporter
 
 
@@ -23,7 +23,7 @@ def group_of(group_id: str, name: str) -> list[Group]:
 
 
 def licensed(application: str) -> Group:
-    return Group(f"application/{application or ANY_APPLICATION}")
+    return Group(f"application/{application or _ANY_APPLICATION}")
 
 
 class People:
@@ -90,7 +90,7 @@ class People:
         if (roles := await self._once("applications", lambda: api.if_told(api.get("applicationrole")))) is None:
             return None
         groups: list[Group] = []
-        for role in (role for role in rows_of(api.site, roles) if key in (ANY_APPLICATION, at(role, "key"))):
+        for role in (role for role in rows_of(api.site, roles) if key in (_ANY_APPLICATION, at(role, "key"))):
             named = items_at(role, "groupDetails") or [{"name": name} for name in items_at(role, "groups")]
             groups += [group for each in named for group in group_of(text_at(each, "groupId"), text_at(each, "name"))]
         told = [members for group in groups if (members := await self.members(group)) is not None]

@@ -7,7 +7,7 @@ from typing import Any
 
 from citewell.connectors.atlassian.jira.api import JiraApi
 from citewell.connectors.atlassian.queries import own_query
-from citewell.connectors.errors import RefusedError
+from citewell.connectors.errors import RefusedError, unless_hidden
 from citewell.connectors.paging import rows_of
 from citewell.core.json_values import at, text_at
 
@@ -50,19 +50,14 @@ class Scope:
         """Those of the named projects that the caller sees. On Data Center, a query that names another fails."""
         turns = asyncio.Semaphore(_ASKED_AT_ONCE)
 
-        async def if_visible(key: str) -> Project | None:
-            try:
-                async with turns:
-                    project = await self.project(key)
-                    if not self._api.is_cloud:
-                        await self.require_browsable(project)
-                    return project
-            except RefusedError as error:
-                if error.is_hidden:
-                    return None
-                raise
+        async def read(key: str) -> Project:
+            async with turns:
+                project = await self.project(key)
+                if not self._api.is_cloud:
+                    await self.require_browsable(project)
+                return project
 
-        found = await asyncio.gather(*(self._api.site.caller.start(if_visible(key)) for key in self.named))
+        found = await asyncio.gather(*(self._api.site.caller.start(unless_hidden(read(key))) for key in self.named))
         return [project for project in found if project]
 
     def jql(self, projects: Sequence[Project], *conditions: str) -> str:
