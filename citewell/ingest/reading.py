@@ -25,7 +25,7 @@ from citewell.ingest.text_files import holder_of, read_text_file, split_text
 from citewell.settings import IngestSettings
 
 # Raise it when files would be read or cut differently, and the next ingest reads them all again.
-_READER_VERSION = 1
+_READER_VERSION = 2
 _DOCLING_READS = (".pdf", ".docx", ".pptx")
 
 

@@ -142,3 +142,53 @@ def test_every_line_is_in_a_chunk_whose_locator_covers_it(lines):
         assert chunk.text in "\n".join(lines[numbers[0] - 1 : numbers[-1]])
         found.update(range(numbers[0], numbers[-1] + 1))
     assert found >= {number for number, line in enumerate(lines, 1) if line not in ("", "Option Explicit")}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'cn.Open "Provider=SQLOLEDB;Password=@@;Initial Catalog=Sales"',
+        'link = "pwd=@@"',
+        'link = "DSN=Sales; Pwd = @@; UID=ana"',
+        'link = "Data Source=a.mdb;Jet OLEDB:Database Password=@@;"',
+        'link = "host=db user=ana password=@@ dbname=sales"',
+        'link = "DSN=Sales;PWD=" & _\n    "@@;UID=ana"',
+        'Const KEY2 As String = "@@"\nlink = "DSN=Sales;PWD=" & key2 & ";"',
+        'Private Const DB_PASSWORD = "@@"',
+        'cn.Properties("Password") = "@@"',
+        'cn.Open "Sales", user, "@@"',
+        'Sheet1.Unprotect "@@": Sheet1.Protect Password:="@@"',
+        'url = "https://ana:@@@db.example.com/rows?api_key=@@&day=3"',
+        'http.setRequestHeader "Authorization", "Bearer @@"',
+        "' was DSN=Sales;PWD=@@;",
+        '\'strPwd = "@@"',
+        "sql = \"SELECT id FROM OPENROWSET('SQLNCLI', 'Server=db;PWD=@@', 'SELECT id FROM orders')\"",
+    ],
+)
+def test_passwords_are_masked_and_nothing_else_moves(code):
+    source = f"Sub Load()\n{code}\nEnd Sub"
+    saved, masked = source.replace("@@", "made-up-hunter2-0001"), source.replace("@@", "(left out)")
+    for document in (of_file(saved), of_workbook(macro_workbook({"Pricing": saved}))):
+        assert document.macros == {"Pricing": masked}
+        assert masked in document.text and [chunk.text for chunk in code_chunks(document)] == [masked]
+
+
+@pytest.mark.parametrize("value", ["{a;b}", "'a;b'", '""a;b""', "it's long"])
+def test_a_password_with_odd_signs_is_masked_whole(value):
+    assert of_file(f'x = "DSN=S;PWD={value};UID=ana"').macros == {"Pricing": 'x = "DSN=S;PWD=(left out);UID=ana"'}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'sql = "SELECT id FROM users WHERE password=\'" & typed & "\' AND token = t.token"',
+        'sql = "UPDATE users SET age=1, password=hashed WHERE " & "token = old_token"',
+        'sqlToken = "SELECT token FROM sessions"',
+        'link = "DSN=Sales;PWD=" & InputBox("Password?") & ";UID=ana"',
+        'secretary = "Ana": password = ""',
+        'rs.Open "SELECT id FROM orders", "DSN=Sales", 3',
+        'MsgBox "Basic responsibilities"',
+    ],
+)
+def test_sql_and_other_strings_are_not_taken_for_passwords(code):
+    assert of_file(code).macros == {"Pricing": code}

@@ -298,19 +298,23 @@ def test_queries_are_read_without_their_connection_strings():
         archive.writestr(
             "Formulas/Section1.m",
             'section Section1;\r\nshared #"Paid orders" = let\r\n  Link = "Server=db;Pwd=hunter2",\r\n'
-            '  Rows = Odbc.Query("made-up", "select id from paid")\r\nin Rows;',
+            '  Rows = Odbc.Query("made-\r\nup", "select id from paid", [#"x-api-key"="hunter2"])\r\nin Rows;\r\n'
+            'shared DbPassword = "hunter2" meta [IsParameterQuery=true];\r\nshared #"Bearer bonds" = "listed";',
         )
     mashup = base64.b64encode(struct.pack("<II", 0, len(section.getvalue())) + section.getvalue()).decode()
     parts = {
         LINKS: lambda xml: linked("customXml", "../item.xml")(linked("connections", "connections.xml")(xml)),
-        "xl/connections.xml": '<connections><connection name="Sales"><dbPr connection="DSN=made-up;PWD=hunter2" command="select day_x000d__x000a_from sales"/></connection></connections>',
+        "xl/connections.xml": '<connections><connection name="Sales"><dbPr connection="DSN=made-up;PWD=hunter2" command="select day_x000d__x000a_from openrowset(\'SQLNCLI\', \'Server=db;PWD=hunter2\', sales)"/></connection></connections>',
         "item.xml": f'<?xml version="1.0" encoding="utf-16"?><DataMashup>{mashup}</DataMashup>'.encode("utf-16"),
     }
     document = read(with_parts(workbook({"S": RATES}), parts))
-    sql, power_query = document.chunks[1:]
-    assert (sql.locator, sql.text) == ("connection Sales, lines 1-2", "select day\nfrom sales")
-    assert power_query.locator == "query Paid orders, lines 1-4" and "select id from paid" in power_query.text
-    assert "hunter2" not in document.text and "made-up" not in document.text
+    sql, power_query, parameter, other = document.chunks[1:]
+    assert sql.locator == "connection Sales, lines 1-2"
+    assert sql.text == "select day\nfrom openrowset('SQLNCLI', 'Server=db;PWD=(left out)', sales)"
+    assert parameter.text.startswith('"(left out)" meta')
+    assert (other.locator, other.text) == ("query Bearer bonds, line 1", '"listed"')
+    assert power_query.locator == "query Paid orders, lines 1-5" and "select id from paid" in power_query.text
+    assert "hunter2" not in document.text and "made-" not in document.text
 
 
 @pytest.mark.parametrize("stated", ["A1", "A1:XFD1048576"])

@@ -54,5 +54,5 @@ class Converted:
     projects: tuple[str, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     pictures: tuple[Picture, ...] = ()
-    macros: Mapping[str, str] = field(default_factory=dict)  # VBA source by module, as the editor shows it
+    macros: Mapping[str, str] = field(default_factory=dict)  # VBA source by module, as the editor shows it but masked
     notices: tuple[str, ...] = ()  # what was not read, and why

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import LeftOutError
 from citewell.core.evidence import line_fragment, line_range
+from citewell.core.passwords import masked_vba
 from citewell.ingest.formats.composer import Composer, fenced
 from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError
 
@@ -36,7 +37,7 @@ def convert(original: Original) -> Iterator[Converted]:
     if is_shared_ending and not _SIGNS_OF_VBA.search(text):
         raise LeftOutError("it is not a VBA module")
     named = _MODULE_NAME.search(text)
-    lines = text.split("\n")
+    lines = masked_vba(text).split("\n")
     header = text.count("\n", 0, named.start()) if named and text.lstrip().startswith("VERSION") else 0
     source = "\n".join("" if at < header or _ATTRIBUTE.match(line) else line for at, line in enumerate(lines))
     module, composer = named[1] if named else path.stem, Composer()

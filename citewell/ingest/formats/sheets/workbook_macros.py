@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import olefile
 
 from citewell.core.errors import one_line
+from citewell.core.passwords import masked_vba
 from citewell.ingest.formats.sheets.vba import as_in_editor
 
 _ADVICE = "export the modules as .bas files from the VBA editor"
@@ -34,7 +35,7 @@ def read_macros(data: bytes, root: str = "") -> Macros:
                 if code is None:
                     macros.notices.append(f"the source of macro module {name} is missing; {_ADVICE}")
                 elif (source := as_in_editor(code)).strip():
-                    macros.sources[name] = source
+                    macros.sources[name] = masked_vba(source)
     except Exception as error:  # olevba lets through whatever damaged bytes raise
         which = "some of its macros" if macros.sources else "its macros"
         macros.notices.append(

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 
 from openpyxl.utils.escape import unescape
 
+from citewell.core.passwords import LEFT_OUT, masked_settings
 from citewell.ingest.formats.containers import ZIP_FAULTS, open_zip
 from citewell.ingest.formats.office.package import Part, setting
 from citewell.ingest.formats.sheets.sheet import Query
 from citewell.ingest.formats.values import UnreadableError
 
-_LEFT_OUT = '"(left out)"'
 _STRING = r'"(?:[^"]|"")*"'
 _NAME = rf"#{_STRING}|[\w.]+"
 _QUERY = re.compile(rf"^shared ({_NAME}) =", re.MULTILINE)
+_SECRET = r"(?i:pwd|password|secret|token|api.?key|authorization)"
 _ARGUMENT = re.compile(
     r"(?P<comment>//.*|/\*[\s\S]*?\*/)|(?P<call>\b(?:Odbc|OleDb|AdoDotNet)\.\w+\(\s*"
-    rf'|(?i:(?:pwd|password|secret|token|api.?key|authorization)\w*"?\s*=\s*))?(?P<string>{_STRING})'
+    rf'|(?:{_SECRET}\w*|#"[^"\n]*{_SECRET}[^"\n]*")\s*=\s*)?{_STRING}|(?P<name>#{_STRING})'
 )
 _CONNECTION_STRING = re.compile(
     r'(?:^"|[;?&"])\s*(?:pwd|password|uid|user id|dsn|driver|provider|data source|server|accountkey'
@@ -45,7 +46,7 @@ def _commands(workbook: Part) -> Iterator[Query]:
         command = unescape(setting(connection, "dbPr", "command")).replace("\r\n", "\n").strip()
         # Power Query's own connections only say SELECT * FROM [the query].
         if command and "Microsoft.Mashup" not in setting(connection, "dbPr", "connection"):
-            yield Query(f"connection {connection.get('name', '')}".strip(), "sql", command)
+            yield Query(f"connection {connection.get('name', '')}".strip(), "sql", masked_settings(command))
 
 
 def _power_queries(encoded: str) -> Iterator[Query]:
@@ -53,13 +54,15 @@ def _power_queries(encoded: str) -> Iterator[Query]:
     mashup = base64.b64decode(encoded)
     (size,) = struct.unpack_from("<I", mashup, 4)
     section = open_zip(mashup[8 : 8 + size]).read("Formulas/Section1.m").decode("utf-8-sig", "replace")
-    _, *pieces = _QUERY.split(section.replace("\r\n", "\n"))
+    _, *pieces = _QUERY.split(_ARGUMENT.sub(_masked, section.replace("\r\n", "\n")))
     for name, code in zip(pieces[::2], pieces[1::2], strict=True):
         shown_name = name.removeprefix("#").strip('"')
-        yield Query(f"query {shown_name}", "powerquery", _ARGUMENT.sub(_masked, code).strip().removesuffix(";"))
+        yield Query(f"query {shown_name}", "powerquery", code.strip().removesuffix(";"))
 
 
 def _masked(match: re.Match[str]) -> str:
-    if match["comment"]:
-        return "/* left out */" if _CONNECTION_STRING.search(match[0]) else match[0]
-    return f"{match['call'] or ''}{_LEFT_OUT}" if match["call"] or _CONNECTION_STRING.search(match[0]) else match[0]
+    if match["name"] or not (match["call"] or _CONNECTION_STRING.search(match[0])):
+        return match[0]
+    call = match["call"] or ""
+    line_ends = "\n" * match[0].count("\n", len(call))  # so that the lines after it keep their numbers
+    return ("/* left out */" if match["comment"] else f'{call}"{LEFT_OUT}"') + line_ends
