@@ -4,7 +4,8 @@ import pytest
 
 from citewell.core.errors import LeftOutError
 from citewell.ingest.formats.atlassian import archive
-from citewell.ingest.formats.atlassian.confluence import storage_to_markdown
+from citewell.ingest.formats.atlassian.confluence import storage_tree
+from citewell.ingest.formats.atlassian.confluence_page import Page, page_document
 from citewell.ingest.formats.json_data import json_file
 from citewell.ingest.formats.values import Attachment, Original, UnreadableError
 from citewell.ingest.formats.web import html, xml
@@ -71,7 +72,7 @@ def task(status, body):
     ],
 )  # fmt: skip
 def test_storage_format(storage, markdown):
-    assert storage_to_markdown(storage) == markdown
+    assert page_document(Page("", storage_tree(storage)[0])).text == markdown
 
 
 def test_what_a_page_does_not_store_is_named():

@@ -14,8 +14,10 @@ from reportlab.pdfgen.canvas import Canvas
 
 from citewell.core.errors import LeftOutError
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.containers import open_zip, require_as_named
+from citewell.ingest.formats.containers import require_as_named
+from citewell.ingest.formats.pdf.file import open_pdf
 from citewell.ingest.formats.values import Original, UnreadableError
+from citewell.ingest.formats.zips import open_zip
 from tests.support.mail_files import PLAIN, mail, outlook_file
 from tests.support.office_files import compound_file, rewritten, saved, slides_file, word_file, zipped
 
@@ -61,6 +63,8 @@ def refusal(name, data):
     """Empty if the file passes."""
     try:
         require_as_named(Original(name, data))
+        if name.lower().endswith(".pdf"):
+            open_pdf(data).close()
     except UnreadableError as error:
         return str(error)
     return ""

@@ -16,7 +16,7 @@ from citewell.ingest.tables import row_groups, table_head, table_row
 _BLOCK_SYNTAX = re.compile(r"^( {0,3})(?=#{1,6}(?:\s|$)|```|~~~|<|[-=]+[ \t]*$)", re.MULTILINE)
 _OPENING = re.compile(r"\w[^\s|*`\[\]]*(?: [^\s|*`\[\]]+){0,5}")
 # A vector of one more screenful of figures tells nothing new, so later rows are found by keyword alone.
-EMBEDDED_CHUNKS_OF_A_TABLE = 50
+_EMBEDDED_CHUNKS_OF_A_TABLE = 50
 _NOWHERE = Place()
 
 
@@ -28,6 +28,11 @@ def as_plain_text(text: str) -> str:
 def fenced(code: str, language: str = "") -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+def link_target(address: str) -> str:
+    """Without what would end a Markdown link early."""
+    return address.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
 
 
 class Composer:
@@ -74,7 +79,15 @@ class Composer:
             for piece in pieces:
                 chunk = Chunk(piece, "markdown", 0, 0, self._outline.path)
                 where = place(first, max(first, beyond - 1))
-                self._add(replace(chunk, is_embedded=number < EMBEDDED_CHUNKS_OF_A_TABLE), where)
+                self._add(replace(chunk, is_embedded=number < _EMBEDDED_CHUNKS_OF_A_TABLE), where)
+
+    def lines(self, lines: Sequence[str], place: Callable[[int, int], Place], gap: str = "\n") -> None:
+        """Packs whole lines into chunks. `place` is given the positions of a chunk's first and last line."""
+        if lines:
+            self.text_only(gap.join(lines))
+            for number, (first, beyond) in enumerate(row_groups("", [line + gap[1:] for line in lines])):
+                is_embedded = number < _EMBEDDED_CHUNKS_OF_A_TABLE
+                self.passage(gap.join(lines[first:beyond]), place(first, beyond - 1), is_embedded=is_embedded)
 
     def text_only(self, markdown: str) -> None:
         """In the document's text but in no chunk. `passage` then adds what is searched in its place."""

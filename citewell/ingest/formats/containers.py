@@ -1,24 +1,17 @@
-"""Tells from a file's bytes whether it is what its name says, and whole, before any parser is given it."""
+"""Tells from a file's bytes whether it is what its name says, before any parser is given it."""
 
 import io
 import re
 import struct
 import zipfile
-import zlib
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from xml.parsers import expat
 
 import olefile
 
 from citewell.core.errors import LeftOutError
-from citewell.ingest.formats import limits
-from citewell.ingest.formats.values import Original, UnreadableError
-
-CUT = "it is cut short or damaged; download or save it again"
-# What `zipfile` raises for a damaged archive or member.
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, struct.error)
+from citewell.ingest.formats.values import CUT, ENCRYPTED, RESTRICTED, Original, UnreadableError
+from citewell.ingest.formats.zips import CONTENT_TYPES, ZIP_FAULTS, open_zip
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,6 @@ _MAIN_PARTS = (
     (rb"(?:spreadsheetml|ms-excel)[\w.]*\.main\+xml", _WORKBOOK),
 )
 _USUAL_PARTS = {"word/document.xml": _WORD, "ppt/presentation.xml": _SLIDES, "xl/workbook.xml": _WORKBOOK}
-_CONTENT_TYPES = "[content_types].xml"
 _NEVER_TEXT = (_PDF, _WORD, _SLIDES, _WORKBOOK, _MESSAGE, _ZIP)
 _NEVER_A_PAGE = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".ipynb")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+(?:ext-.*\s+)*oid sha256:[0-9a-f]{64}\s+size \d+\s*")
@@ -112,48 +104,6 @@ def require_as_named(original: Original) -> None:
         raise UnreadableError(
             f"it {f'is named {ending}' if ending else 'has no ending'} but holds {kind.noun}; {advice}"
         )
-    if kind is _PDF and _is_cut_pdf(data):
-        raise UnreadableError(CUT)
-
-
-def open_zip(data: bytes) -> zipfile.ZipFile:
-    """`zipfile` reads no member past its declared size, so the declared sizes bound what is unpacked."""
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        limits.MEMBERS.require(len(members))
-        limits.UNPACKED_MEGABYTES.require(sum(member.file_size for member in members) / limits.MEGABYTE)
-        locked = [member for member in members if member.flag_bits & 1]
-        is_package = any(member.filename.lower() == _CONTENT_TYPES for member in members)
-        if locked and (is_package or len(locked) == len(members)):
-            raise UnreadableError("it is encrypted; save a copy without the password")
-        # The XML files in a plain archive are documents of their own, and drawing programs put entities in SVG.
-        if is_package and any(_declares_entities(archive, part) for part in members if "/media/" not in part.filename):
-            raise UnreadableError("it declares XML entities, which Office never writes; open it and save it again")
-    except ZIP_FAULTS:
-        raise UnreadableError(CUT) from None
-    return archive
-
-
-def _declares_entities(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bool:
-    """Declarations come before the first element, so a part is read no further than that."""
-
-    def stop(*event: object) -> None:
-        raise expat.ExpatError
-
-    def declare(name: str, *details: object) -> None:
-        declared.append(name)
-        stop()
-
-    declared: list[str] = []
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EntityDeclHandler = stop, declare
-    with archive.open(part) as stream, suppress(expat.ExpatError, LookupError, ValueError):
-        size = _HEAD
-        while piece := stream.read(size):
-            parser.Parse(piece)
-            size *= 2  # an unfinished comment is scanned again with each piece
-    return bool(declared)
 
 
 def _kind_by_signature(data: bytes) -> _Kind | None:
@@ -168,8 +118,8 @@ def _kind_by_signature(data: bytes) -> _Kind | None:
 def _kind_of_zip(archive: zipfile.ZipFile) -> _Kind:
     names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
     try:
-        if _CONTENT_TYPES in names:
-            types = archive.read(names[_CONTENT_TYPES])
+        if CONTENT_TYPES in names:
+            types = archive.read(names[CONTENT_TYPES])
             by_name = (kind for name, kind in _USUAL_PARTS.items() if name in names)
             by_type = (kind for main_part, kind in _MAIN_PARTS if re.search(main_part, types))
             return next(by_name, None) or next(by_type, _ZIP)
@@ -190,9 +140,9 @@ def _kind_of_compound_file(data: bytes) -> _Kind:
         raise UnreadableError(CUT) from None
     names = {path[0] for path in paths}
     if any(path[0].endswith("dataspaces") and "drm" in path[-1] for path in paths):
-        raise UnreadableError("it is encrypted by rights management; save a copy without the restriction or label")
+        raise UnreadableError(RESTRICTED)
     if "encryptedpackage" in names:
-        raise UnreadableError("it is encrypted; save a copy without the password")
+        raise UnreadableError(ENCRYPTED)
     if is_cut or not names:
         raise UnreadableError(CUT)
     return next((kind for name, kind in _STREAMS.items() if name in names), _UNKNOWN)
@@ -221,9 +171,3 @@ def _lowered_head(data: bytes) -> str:
 def _has_pdf_header(data: bytes) -> bool:
     """Readers allow a few stray bytes before it. A zip may hold a PDF as it is, that early."""
     return b"%PDF-" in data[:1024] and not data.startswith(b"PK")
-
-
-def _is_cut_pdf(data: bytes) -> bool:
-    """Each saved revision ends with these marks, so an object after the last of them is of an unfinished one."""
-    end = max(data.rfind(b"startxref"), data.rfind(b"%%EOF"))
-    return end < 0 or bool(re.compile(rb"\d \d+ obj\b").search(data, end))

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from citewell.core.decoding import NotTextError, decode
 from citewell.ingest.formats import limits
+from citewell.ingest.formats.charsets import plain_text
 from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.values import Converted, Original, Picture, Place, UnreadableError
 from citewell.ingest.formats.web.html import to_markdown
@@ -56,11 +56,9 @@ def convert(original: Original) -> Iterator[Converted]:
 
 
 def _loaded(data: bytes) -> dict[str, Any]:
+    text = plain_text(data)
     try:
-        text = decode(data)
         notebook = _object(json.loads(text, strict=False))
-    except NotTextError as error:
-        raise UnreadableError(str(error)) from None
     except json.JSONDecodeError as error:
         if re.search(r"^<{7} ", text, re.MULTILINE):
             raise UnreadableError("it holds an unresolved merge conflict; resolve it") from None

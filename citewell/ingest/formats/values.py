@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 
 from citewell.core.document import Chunk
 from citewell.core.errors import CitewellError
+from citewell.core.evidence import line_fragment, line_range
+
+# Refusals that several formats share.
+CUT = "it is cut short or damaged; download or save it again"
+ENCRYPTED = "it is encrypted; save a copy without the password"
+RESTRICTED = "it is encrypted by rights management; save a copy without the restriction or label"
 
 
 class UnreadableError(CitewellError):
@@ -25,6 +31,10 @@ class Original:
 class Place:
     locator: str = ""  # such as "page 3"
     fragment: str = ""  # such as "#page=3"
+
+
+def at_lines(first: int, last: int) -> Place:
+    return Place(line_range(first, last), line_fragment(first, last))
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from zipfile import ZipFile, ZipInfo
 
 from citewell.core.counts import counted
 from citewell.core.errors import LeftOutError
-from citewell.ingest.formats import containers
 from citewell.ingest.formats.atlassian import confluence_html, confluence_space
-from citewell.ingest.formats.values import Attachment, Converted, Original, UnreadableError
+from citewell.ingest.formats.charsets import markup_text
+from citewell.ingest.formats.values import CUT, ENCRYPTED, Attachment, Converted, Original, UnreadableError
 from citewell.ingest.formats.web import html, xml
-from citewell.ingest.formats.web.html_page import markup_text
 from citewell.ingest.formats.web.html_tree import parse
+from citewell.ingest.formats.zips import ZIP_FAULTS, open_zip
 
 _PAGES_TO_TRY = 5
 _EXPORT_FOLDERS = ("styles/", "images/")
@@ -39,18 +39,18 @@ class _Members:
             return None
         self.unread.discard(path)
         if self._by_path[path].flag_bits & 1:
-            raise UnreadableError("it is encrypted; save a copy without the password")
+            raise UnreadableError(ENCRYPTED)
         try:
             return self._archive.read(self._by_path[path])
-        except containers.ZIP_FAULTS:
-            raise UnreadableError(containers.CUT) from None
+        except ZIP_FAULTS:
+            raise UnreadableError(CUT) from None
 
     def markup(self, path: str) -> str:
         return markup_text(self.read(path) or b"")
 
 
 def convert(original: Original) -> Iterator[Converted]:
-    with containers.open_zip(original.data) as archive:
+    with open_zip(original.data) as archive:
         members = _Members(archive)
         outside = [path for path in members.paths if "/attachments/" not in f"/{path}"]
         dumps = [path for path in outside if posixpath.basename(path) == "entities.xml"]
@@ -67,7 +67,7 @@ def _is_exported_page(members: _Members, path: str) -> bool:
     try:
         return confluence_html.is_export(parse(members.markup(path)))
     except UnreadableError as error:
-        if str(error) == containers.CUT:
+        if str(error) == CUT:
             raise
         return False
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from citewell.ingest.formats.web.html_markdown import listing, markdown_of, panel
+from citewell.ingest.formats.web.html_markdown import listing, panel
 from citewell.ingest.formats.web.html_tree import Node, parse
-from citewell.ingest.formats.web.html_visibility import drop_unseen
 
 PANEL_KINDS = frozenset({"info", "note", "tip", "warning", "success", "error"})
 
@@ -34,15 +33,8 @@ def has_storage_tags(markup: str) -> bool:
     return bool(_STORAGE_TAG.search(markup))
 
 
-def storage_to_markdown(storage: str, people: Mapping[str, str] | None = None) -> str:
-    """`people` gives display names by account id or user key."""
-    page, _ = storage_tree(storage, people)
-    drop_unseen(page)
-    return markdown_of(page)
-
-
 def storage_tree(storage: str, people: Mapping[str, str] | None = None) -> tuple[Node, tuple[str, ...]]:
-    """The page as HTML, and notices of what is not in it."""
+    """The page as HTML, and notices of what is not in it. `people` gives display names by account id or key."""
     # A macro within a paragraph may hold paragraphs, which in HTML would end the outer one and the macro with it.
     page = parse(_PARAGRAPH.sub(lambda match: f"{match[1]}div" if match[1] else match[0], storage))
     translator = _Translator(people or {})

@@ -24,10 +24,10 @@ def holds_pages(value: Any) -> bool:
 
 
 def documents(value: Any) -> Iterator[Converted]:
-    return (page_document(rest_page(page, base)) for page, base in _listed(value))
+    return (page_document(_rest_page(page, base)) for page, base in _listed(value))
 
 
-def rest_page(page: Any, base: str = "") -> Page:
+def _rest_page(page: Any, base: str) -> Page:
     """`base` is the site's address, which a list of pages states only once."""
     body, notices = _body(page)
     base, path = text_at(page, "_links", "base") or base, text_at(page, "_links", "webui")

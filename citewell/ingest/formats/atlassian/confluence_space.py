@@ -43,10 +43,10 @@ _RESTRICTED = "in Confluence only some people may view it; here, all who may rea
 
 _Row = defaultdict[str, str]
 # Given a page's id, an attachment's id and its version, the file if the export holds it.
-ReadAttachment = Callable[[str, str, str], bytes | None]
+_ReadAttachment = Callable[[str, str, str], bytes | None]
 
 
-def pages(markup: str, original: Original, read: ReadAttachment = lambda *ids: None) -> Iterator[Converted]:
+def pages(markup: str, original: Original, read: _ReadAttachment = lambda *ids: None) -> Iterator[Converted]:
     space = _Space(_rows(markup, original.note_progress), read)
     if not space.pages:
         raise LeftOutError("it is a Confluence export with no current page")
@@ -91,7 +91,7 @@ def _is_current(row: _Row) -> bool:
 
 
 class _Space:
-    def __init__(self, rows: dict[str, dict[str, _Row]], read: ReadAttachment) -> None:
+    def __init__(self, rows: dict[str, dict[str, _Row]], read: _ReadAttachment) -> None:
         self._rows, self._read = rows, read
         self.pages = [row for kind in _PAGES for row in rows[kind].values() if _is_current(row)]
         self._owned: dict[tuple[str, str], list[_Row]] = defaultdict(list)

@@ -5,9 +5,10 @@ from itertools import chain, islice
 
 from citewell.ingest.formats.atlassian import adf, confluence_rest, jira_import, jira_json
 from citewell.ingest.formats.atlassian.jira_issue import issue_document, with_distinct_keys
+from citewell.ingest.formats.charsets import plain_text
 from citewell.ingest.formats.json_data import json_markdown, json_text
 from citewell.ingest.formats.values import Converted, Original, UnreadableError
-from citewell.ingest.formats.web.html_page import composed, plain_text
+from citewell.ingest.formats.web.html_page import composed
 
 
 def convert(original: Original) -> Iterator[Converted]:

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from citewell.core.evidence import line_fragment, line_range
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import Composer, fenced
 from citewell.ingest.formats.json_data.json_text import Number, Parsed
 from citewell.ingest.formats.json_data.json_values import text_at
-from citewell.ingest.formats.values import Converted, Place
+from citewell.ingest.formats.values import Converted, Place, at_lines
 from citewell.ingest.spans import MAX_CHARACTERS
 
 _PLAIN_KEY = re.compile(r"[^\W\d]\w*")
@@ -30,7 +29,7 @@ def document(parsed: Parsed) -> Converted:
         writer.composer.heading("Comments", 2)
         lines = [line for line, _ in parsed.comments]
         rows = [(str(line), words) for line, words in parsed.comments]
-        writer.composer.table(("Line", "Comment"), rows, lambda first, last: _at_lines(lines[first], lines[last]))
+        writer.composer.table(("Line", "Comment"), rows, lambda first, last: at_lines(lines[first], lines[last]))
     return writer.composer.finish()
 
 
@@ -97,13 +96,9 @@ class _Writer:
     def _place(self, first: _Path, last: _Path) -> Place:
         if not self._lines:
             return Place(_json_path(first) if first == last else f"{_json_path(first)} to {_json_path(last)}")
-        lines = _at_lines(self._lines[int(first[0])], self._lines[int(last[0])])
+        lines = at_lines(self._lines[int(first[0])], self._lines[int(last[0])])
         within = dict.fromkeys(_json_path(path[1:]) for path in (first, last) if path[1:])
         return Place(", ".join(filter(None, (lines.locator, " to ".join(within)))), lines.fragment)
-
-
-def _at_lines(first: int, last: int) -> Place:
-    return Place(line_range(first, last), line_fragment(first, last))
 
 
 def _json_path(path: _Path) -> str:

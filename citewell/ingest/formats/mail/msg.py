@@ -25,12 +25,11 @@ from oxmsg.storage import Storage
 
 from citewell.core.words import well_formed
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.containers import CUT
 from citewell.ingest.formats.mail import mail_rtf
 from citewell.ingest.formats.mail.eml import convert_mail
 from citewell.ingest.formats.mail.parts import parse
 from citewell.ingest.formats.mail.text import decoded, header_text
-from citewell.ingest.formats.values import Converted, Original, UnreadableError
+from citewell.ingest.formats.values import CUT, Converted, Original, UnreadableError
 
 # The bytes before the first fixed-size property.
 _FILE_HEADER, _EMBEDDED_HEADER, _ROW_HEADER = 32, 24, 8

@@ -12,12 +12,12 @@ from email.message import Message
 from email.policy import Compat32
 
 from citewell.ingest.formats import limits
+from citewell.ingest.formats.charsets import declared_charset
 from citewell.ingest.formats.mail.signed import signed_content
 from citewell.ingest.formats.mail.text import decoded, header_text, unflowed
-from citewell.ingest.formats.values import Attachment, UnreadableError
+from citewell.ingest.formats.values import RESTRICTED, Attachment, UnreadableError
 from citewell.ingest.formats.web.html import to_markdown
 
-_META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", re.IGNORECASE)
 _PGP_MESSAGE = re.compile(
     r"^-----BEGIN PGP MESSAGE-----[^-]*(?:-(?!----)[^-]*)*-----END PGP MESSAGE-----", re.MULTILINE
 )
@@ -79,7 +79,7 @@ class Parts:
         if kind == "multipart/encrypted":
             self.encryption = "PGP"
         elif name.lower().endswith(".rpmsg"):
-            raise UnreadableError("it is encrypted by rights management; save a copy without the restriction or label")
+            raise UnreadableError(RESTRICTED)
         elif kind.endswith("pkcs7-mime") or name.lower() == "smime.p7m":
             if (content := signed_content(_bytes(part))) is not None:
                 return self._sort(parse(content), depth + 1)
@@ -117,8 +117,7 @@ class Parts:
         return []
 
     def _html(self, data: bytes, part: Message) -> Body:
-        stated = _META_CHARSET.search(data[:4096])
-        html = decoded(data, part.get_content_charset() or (stated[1].decode() if stated else None))
+        html = decoded(data, part.get_content_charset() or declared_charset(data))
         self._shown_ids.update(_CONTENT_ID.findall(html))
         return Body(to_markdown(html), html)
 

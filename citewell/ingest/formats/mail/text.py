@@ -9,17 +9,9 @@ from itertools import pairwise
 
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.words import well_formed
+from citewell.ingest.formats.charsets import codec_for
 from citewell.ingest.formats.composer import as_plain_text
 
-# Mail programs name the standard and write its wider Windows form.
-_WIDER = {
-    **dict.fromkeys(("iso-8859-1", "latin1", "latin-1"), "cp1252"),
-    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
-    **dict.fromkeys(("ks_c_5601-1987", "euc-kr"), "cp949"),
-    **dict.fromkeys(("shift_jis", "x-sjis", "windows-31j"), "cp932"),
-    "iso-8859-8-i": "iso-8859-8",
-    "windows-874": "cp874",
-}
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s*=\?[^?\s]+\?[bq]\?[^?]*\?=){0,200}", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[-*+•·]|\(?\w{1,2}[.)])\s")
 _LABELLED = re.compile(r"[A-Z][\w-]*(?: [\w-]+){0,2}: ")
@@ -30,13 +22,12 @@ _NARROWEST_WRAP, _WIDEST_WRAP = 50, 100
 
 def decoded(data: bytes, charset: str | None) -> str:
     """The declared charset is often wrong, and text in another is hardly ever valid UTF-8 by chance."""
-    charset = (charset or "utf-8").strip("\"' ").lower()
-    candidates = [_WIDER.get(charset, charset)]
+    candidates = [(charset or "utf-8").strip("\"' ")]
     if not data.isascii() and b"\0" not in data:
         candidates.insert(0, "utf-8")
     for candidate in candidates:
         with suppress(LookupError, ValueError):
-            return data.decode(candidate).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            return data.decode(codec_for(candidate)).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # One bad byte in UTF-8 is damage, not another charset.
     mended = data.decode("utf-8", "replace")
     if sum(not character.isascii() for character in mended) < 4 * mended.count("\ufffd"):

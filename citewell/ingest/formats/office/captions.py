@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from citewell.ingest.formats.office.emphasis import reads_as_heading
+from citewell.ingest.formats.emphasis import reads_as_heading
 from citewell.ingest.formats.office.layout import Box
 from citewell.ingest.formats.office.text import Block
 
-Placed = tuple[Box, list[Block]]
+_Placed = tuple[Box, list[Block]]
 
 _FIGURE = re.compile(r"(?:[A-Z]{3} ?)?\W{0,3}\d[\d\W]{0,20}(?:[^\W\d]{1,8}(?:/\w{1,8})?)?")
 _MOST_SHAPES = 300  # each is compared with every other; more is a diagram
@@ -17,7 +17,7 @@ _WIDEST_GAP = 360_000  # a centimetre
 _SAME_GAP = 50_000
 
 
-def with_captions_joined(placed: Sequence[Placed]) -> list[Placed]:
+def with_captions_joined(placed: Sequence[_Placed]) -> list[_Placed]:
     shapes = {at: (box, _tile(blocks) or blocks) for at, (box, blocks) in enumerate(placed)}
     stacked = sorted(_stacked(placed)) if len(placed) <= _MOST_SHAPES else []
     for join in (_tile_of, _column_of):
@@ -34,7 +34,7 @@ def with_captions_joined(placed: Sequence[Placed]) -> list[Placed]:
     return list(shapes.values())
 
 
-def _stacked(placed: Sequence[Placed]) -> Iterator[tuple[int, int, int, int]]:
+def _stacked(placed: Sequence[_Placed]) -> Iterator[tuple[int, int, int, int]]:
     """Each shape with one just beneath it. They sort with the nearest first, and then from the top."""
     for (upper, (above, _)), (lower, (below, _)) in permutations(enumerate(placed), 2):
         gap, height = below.top - above.top - above.height, min(above.height, below.height)

@@ -35,13 +35,13 @@ def drawn_text(paragraph: Element, part: Part) -> str:
 class Drawings:
     """Reads drawings, and gathers what they hold besides text."""
 
-    def __init__(self, package: Package, wants_pictures: bool) -> None:
+    def __init__(self, package: Package, wants_pictures: bool, reads_macros: bool = False) -> None:
         self._wants_pictures = wants_pictures
         self.picture_count = 0
         self._pictures: dict[str, Picture] = {}
         self._attachments: dict[str, Attachment] = {}
         self._notices: dict[str, None] = {}
-        if any(package.main.all_of("vbaProject")):
+        if not reads_macros and any(package.main.all_of("vbaProject")):
             self.notice("its macros are not read")
 
     def notice(self, clause: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 _DEEPEST_CUT = 12
 
 
@@ -22,12 +22,12 @@ class Box:
         return start + margin, start + size - margin
 
 
-def in_reading_order(placed: Sequence[tuple[Box, T]], depth: int = 0) -> list[T]:
+def in_reading_order(placed: Sequence[tuple[Box, _T]], depth: int = 0) -> list[_T]:
     """Cuts along the widest empty bands, so that a column or a card is read whole before the next."""
     if len(placed) > 1 and depth < _DEEPEST_CUT:
         gaps = max((_gaps(placed, is_across) for is_across in (False, True)), key=lambda gaps: max(g for g, _ in gaps))
         if (widest := max(gap for gap, _ in gaps)) > 0:
-            bands: list[list[tuple[Box, T]]] = [[]]
+            bands: list[list[tuple[Box, _T]]] = [[]]
             for gap, shape in gaps:
                 if gap >= 0.8 * widest:
                     bands.append([])
@@ -36,7 +36,7 @@ def in_reading_order(placed: Sequence[tuple[Box, T]], depth: int = 0) -> list[T]
     return [shape for _, shape in sorted(placed, key=lambda pair: (pair[0].top, pair[0].left))]
 
 
-def _gaps(placed: Sequence[tuple[Box, T]], is_across: bool) -> list[tuple[float, tuple[Box, T]]]:
+def _gaps(placed: Sequence[tuple[Box, _T]], is_across: bool) -> list[tuple[float, tuple[Box, _T]]]:
     """The shapes along one axis, each with the empty space before it."""
     ordered = sorted(placed, key=lambda pair: pair[0].extent(is_across))
     gaps, reached = [], ordered[0][0].extent(is_across)[0]

@@ -14,9 +14,10 @@ from xml.parsers import expat
 
 from citewell.ingest.describe import date_of
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.containers import CUT, ZIP_FAULTS, open_zip
-from citewell.ingest.formats.values import UnreadableError
+from citewell.ingest.formats.values import CUT, UnreadableError
+from citewell.ingest.formats.zips import ZIP_FAULTS, open_zip
 
+TRUE = ("1", "true")  # as XML spells it
 _TEMPLATE_TITLE = re.compile(
     r"(?:\w+[ -])?(?:do |de )?powerpoint(?:[ -]\w+)?|(?:word )?(?:document|presentation|slide) ?\d*|untitled|title"
     r"|no slide title|microsoft word - .*|.*\btemplate",

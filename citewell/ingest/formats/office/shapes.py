@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from citewell.ingest.formats.office.captions import with_captions_joined
 from citewell.ingest.formats.office.drawings import Drawings, drawn_text
 from citewell.ingest.formats.office.layout import Box, in_reading_order
-from citewell.ingest.formats.office.package import Part, number, setting
+from citewell.ingest.formats.office.package import TRUE, Part, number, setting
 from citewell.ingest.formats.office.tables import Cell, table_blocks
 from citewell.ingest.formats.office.text import Block, as_line, numeral
 from citewell.ingest.formats.values import Place
@@ -15,7 +15,6 @@ _SHAPES = frozenset({"sp", "grpSp", "graphicFrame", "pic", "cxnSp", "contentPart
 _PLACEHOLDER = "./*/nvPr/ph"
 _FURNITURE = ("sldNum", "dt", "sldImg")
 _BULLETS = ("buNone", "buAutoNum", "buChar", "buBlip")
-TRUE = ("1", "true")
 
 
 class Shapes:

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Literal
 
 from citewell.ingest.describe import date_of
-from citewell.ingest.formats.composer import as_plain_text, fenced
-from citewell.ingest.formats.office.emphasis import struck
+from citewell.ingest.formats.composer import as_plain_text, fenced, link_target
+from citewell.ingest.formats.emphasis import struck
 from citewell.ingest.tables import markdown_table
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
@@ -50,8 +50,7 @@ def joined(runs: Iterable[Run]) -> str:
         styles = groupby(linked, lambda run: (run.is_struck, run.is_raised))
         text = "".join(_styled("".join(run.text for run in alike), *style) for style, alike in styles)
         if _WEB_ADDRESS.match(address) and text.strip() != address.removeprefix("mailto:"):
-            target = address.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
-            text = _between("[", text, f"]({target})")
+            text = _between("[", text, f"]({link_target(address)})")
         pieces.append(text)
     return "".join(pieces)
 

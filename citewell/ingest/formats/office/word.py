@@ -7,8 +7,8 @@ from itertools import chain, groupby, pairwise
 from xml.etree.ElementTree import Element
 
 from citewell.ingest.formats.composer import Composer
+from citewell.ingest.formats.emphasis import BOLD_LEVEL, reads_as_heading
 from citewell.ingest.formats.office.drawings import Drawings
-from citewell.ingest.formats.office.emphasis import BOLD_LEVEL, reads_as_heading
 from citewell.ingest.formats.office.package import Package, Part, number, setting
 from citewell.ingest.formats.office.text import Block, as_line, as_markdown, comment_label
 from citewell.ingest.formats.office.word_story import Margin, Reference, Story

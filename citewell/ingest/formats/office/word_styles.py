@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Literal
 from xml.etree.ElementTree import Element
 
-from citewell.ingest.formats.office.package import Part, is_on, number, setting
+from citewell.ingest.formats.office.package import TRUE, Part, is_on, number, setting
 from citewell.ingest.formats.office.text import Block, numeral
 
 # Word saves its own styles under English names in every language. Other programs translate them.
@@ -58,7 +58,7 @@ class Styles:
         is_flagged = bool(re.fullmatch(r"[0-9A-Fa-f]{4}", flags) and int(flags, 16) & _FIRST_ROW)
         styles = self._lineage(setting(table, "tblPr/tblStyle"))
         is_shown = any(style.find("tblStylePr[@type='firstRow']") is not None for style in styles)
-        return is_shown and (is_flagged or setting(table, "tblPr/tblLook", "firstRow") in ("1", "true"))
+        return is_shown and (is_flagged or setting(table, "tblPr/tblLook", "firstRow") in TRUE)
 
     def has(self, run: Element, effect: str) -> bool:
         holder = next((h for h in self._run_holders(run) if h.find(f"rPr/{effect}") is not None), None)

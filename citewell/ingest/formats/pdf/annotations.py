@@ -8,6 +8,7 @@ from dataclasses import replace
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from citewell.ingest.formats.composer import link_target
 from citewell.ingest.formats.pdf.file import EmbeddedFiles
 from citewell.ingest.formats.pdf.shapes import Box, Frame, Text, phrases_of
 
@@ -61,9 +62,8 @@ class Annotations:
         if is_address or is_taken or shown.endswith("-") or words[0].is_monospaced or len(phrases_of(words)) > 1:
             return
         first, last = positions[0], positions[-1]
-        url = url.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
         text = words[-1].text.rstrip(".,;:")
-        self.words[last] = replace(words[-1], text=f"{text}]({url}){words[-1].text[len(text) :]}")
+        self.words[last] = replace(words[-1], text=f"{text}]({link_target(url)}){words[-1].text[len(text) :]}")
         self.words[first] = replace(self.words[first], text=f"[{self.words[first].text}")
 
     def _field(self, annotation: object, box: Box) -> None:

@@ -17,7 +17,7 @@ _WIDEST_LEADING = 2.5
 _WIDEST_STRETCH = 6
 
 
-def ends_sentence(text: str) -> bool:
+def _ends_sentence(text: str) -> bool:
     return _SENTENCE_END.search(text[-12:]) is not None
 
 
@@ -29,7 +29,7 @@ def blocks_of(lines: Sequence[Text], is_typewritten: bool) -> Iterator[Paragraph
     in_code = [line.is_monospaced for line in lines]
     for position, (above, line) in enumerate(pairwise(lines), 1):
         is_alone = not in_code[position - 1] and not any(in_code[position + 1 : position + 2])
-        if is_alone and column.is_near(above, line) and column.is_full(above, line) and not ends_sentence(above.text):
+        if is_alone and column.is_near(above, line) and column.is_full(above, line) and not _ends_sentence(above.text):
             in_code[position] = False  # a long name within a sentence
     for is_code, group in groupby(zip(lines, in_code, strict=True), key=lambda pair: pair[1]):
         run = [line for line, _ in group]
@@ -86,7 +86,7 @@ class _Column:
 
     def _continues(self, held: Sequence[Text], line: Text) -> bool:
         above = held[-1]
-        is_full, has_ended = self.is_full(above, line), ends_sentence(above.text)
+        is_full, has_ended = self.is_full(above, line), _ends_sentence(above.text)
         if not self.is_near(above, line) or _LEADER.search(above.text[-40:]) or line.text[0] in BULLETS:
             return False
         if TAB in line.text or (TAB in above.text and not _runs_on(above, line)):
@@ -114,7 +114,7 @@ class _Column:
         is_long = (
             last.width > max(_NARROWEST_WRAPPED * last.size, 0.7 * (self._right - self._left)) and TAB not in last.text
         )
-        is_open = is_long and not ends_sentence(last.text) and (" " in last.text or not last.text.isascii())
+        is_open = is_long and not _ends_sentence(last.text) and (" " in last.text or not last.text.isascii())
         size = max(lines, key=lambda line: len(line.text)).size
         texts = tuple(" ".join(line.text.split()) for line in lines)
         return Paragraph(texts, size, all(line.is_bold for line in lines), is_open and self._is_at_foot(last))
@@ -129,7 +129,7 @@ def _are_alike(above: Text, below: Text) -> bool:
 
 
 def _runs_on(above: Text, line: Text) -> bool:
-    return line.text[0].islower() and above.text.count(" ") > 1 and not ends_sentence(above.text)
+    return line.text[0].islower() and above.text.count(" ") > 1 and not _ends_sentence(above.text)
 
 
 def _listing(lines: Sequence[Text]) -> Listing:

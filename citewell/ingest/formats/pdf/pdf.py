@@ -21,10 +21,10 @@ from citewell.ingest.formats.pdf.ruled import ruled_tables
 from citewell.ingest.formats.pdf.shapes import Box, Page, Text, phrases_of
 from citewell.ingest.formats.pdf.strikes import with_strikes
 from citewell.ingest.formats.pdf.words import TextLayer, read_text_layer
+from citewell.ingest.formats.pictures import MOST_PICTURES
 from citewell.ingest.formats.values import Converted, Original, Picture
 
 _PAGES_AHEAD = 12  # read before a page is laid out, to learn which of its lines repeat
-_MOST_PICTURES = 200
 
 
 def convert(original: Original) -> Iterator[Converted]:
@@ -147,9 +147,9 @@ class _Reader:
 
     def _add_pictures(self, page: Page, drawings: Drawings) -> None:
         for _, image in drawings.images:
-            if len(self.pictures) >= _MOST_PICTURES:
+            if len(self.pictures) >= MOST_PICTURES:
                 self._troubles[
-                    "the pictures on ", f" are past the first {_MOST_PICTURES}, and are not described"
+                    "the pictures on ", f" are past the first {MOST_PICTURES}, and are not described"
                 ].append(page.number)
                 return
             if data := as_png(image):

@@ -79,7 +79,7 @@ class Listing:
 
 
 Block = Paragraph | Listing | Table
-Boxed = TypeVar("Boxed", bound=Box)
+_Boxed = TypeVar("_Boxed", bound=Box)
 
 
 @dataclass(frozen=True)
@@ -164,9 +164,9 @@ def phrases_of(words: Iterable[Text]) -> list[Text]:
     return [joined(sorted(run, key=lambda word: word.left)) for run in runs_of(words, _follows)]
 
 
-def strips_of(boxes: Iterable[Boxed]) -> list[list[Boxed]]:
+def strips_of(boxes: Iterable[_Boxed]) -> list[list[_Boxed]]:
     """From top to bottom, the groups between which a horizontal line can be drawn."""
-    strips: list[list[Boxed]] = []
+    strips: list[list[_Boxed]] = []
     bottom = 0.0
     for box in sorted(boxes, key=lambda box: box.top):
         if not strips or box.top >= bottom:

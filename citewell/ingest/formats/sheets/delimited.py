@@ -3,27 +3,22 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from citewell.core.decoding import NotTextError, decode
-from citewell.core.evidence import line_fragment, line_range
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.atlassian import jira_csv
+from citewell.ingest.formats.charsets import plain_text
 from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.sheets.grid import Row, typed
 from citewell.ingest.formats.sheets.grid_blocks import Block, block_of, blocks_of
 from citewell.ingest.formats.sheets.grid_groups import with_groups
 from citewell.ingest.formats.sheets.grid_records import Record, Records
 from citewell.ingest.formats.sheets.grid_regions import stacked
-from citewell.ingest.formats.sheets.sheet_writer import add_lines
-from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError
+from citewell.ingest.formats.values import Converted, Original, Place, at_lines
 
 _ROWS_BETWEEN_SIGNS_OF_LIFE = 10_000
 
 
 def convert(original: Original) -> Iterator[Converted]:
-    try:
-        source = Records(decode(original.data))
-    except NotTextError as error:
-        raise UnreadableError(str(error)) from None
+    source = Records(plain_text(original.data))
     records = _within_limit(source, original)
     blocks = _blocks(records)
     at = next((row.number for block in blocks for row in block.header_rows or block.body), None)
@@ -97,7 +92,7 @@ def _add_table(composer: Composer, block: Block, records: Sequence[Record]) -> N
 
     if not block.header and len(block.columns) == 2 and block.has_labels:
         pairs = (filter(None, (label.rstrip(": "), value)) for label, value in block.padded_body())
-        add_lines(composer, ["- " + " ".join(": ".join(pair).split()) for pair in pairs], place)
+        composer.lines(["- " + " ".join(": ".join(pair).split()) for pair in pairs], place)
     elif placed:
         header = [block.header.get(column) or f"Column {column}" for column in block.columns]
         composer.table(header, block.padded_body(), place)
@@ -111,4 +106,4 @@ def _add_prose(composer: Composer, rows: Sequence[Row], records: Sequence[Record
 
 
 def _place(first: Record, last: Record) -> Place:
-    return Place(line_range(first.first_line, last.last_line), line_fragment(first.first_line, last.last_line))
+    return at_lines(first.first_line, last.last_line)

@@ -7,7 +7,7 @@ from citewell.ingest.formats.sheets.formula_text import Pattern
 from citewell.ingest.formats.sheets.grid import Position, positions_within
 from citewell.ingest.formats.sheets.sheet import Sheet
 
-DOWN, ACROSS = (1, 0), (0, 1)
+DOWN, _ACROSS = (1, 0), (0, 1)
 _SHORTEST_RUN = 3
 _LONGEST_INTERRUPTION = 5
 _MOST_EXCEPTIONS = 6
@@ -37,7 +37,7 @@ class Runs:
         """Cells that hold a value where the pattern has a formula, each with a neighbour that has the formula."""
         found = {}
         for position, pattern in self._patterns.items():
-            for step in (DOWN, ACROSS):
+            for step in (DOWN, _ACROSS):
                 gap = self._typed_after(position, step)
                 resumed = _moved(position, step, len(gap) + 1)
                 if gap and self._patterns.get(resumed) == pattern:
@@ -63,9 +63,9 @@ class Runs:
 
     def _folded(self) -> Iterator[Run]:
         """A cell that was filled both ways goes with the longer run."""
-        across = {cell: len(run.cells) for run in self._joined(self._patterns, ACROSS) for cell in run.cells}
+        across = {cell: len(run.cells) for run in self._joined(self._patterns, _ACROSS) for cell in run.cells}
         down = {cell: len(run.cells) for run in self._joined(self._patterns, DOWN) for cell in run.cells}
-        for step in (DOWN, ACROSS):
+        for step in (DOWN, _ACROSS):
             own = {
                 cell: pattern
                 for cell, pattern in self._patterns.items()

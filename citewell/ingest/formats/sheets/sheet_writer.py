@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from openpyxl.utils import get_column_letter
 
-from citewell.ingest.formats.composer import EMBEDDED_CHUNKS_OF_A_TABLE, Composer, as_plain_text, fenced
+from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
 from citewell.ingest.formats.sheets.formula_statements import FormulaStatements
 from citewell.ingest.formats.sheets.grid import Area, Cell, Position, Row, positions_within, rows_of
 from citewell.ingest.formats.sheets.grid_blocks import Block, blocks_of
@@ -15,18 +15,8 @@ from citewell.ingest.formats.sheets.grid_regions import regions
 from citewell.ingest.formats.sheets.sheet import Sheet, area_address, one_cell
 from citewell.ingest.formats.sheets.sheet_labels import Labels
 from citewell.ingest.formats.values import Place
-from citewell.ingest.tables import row_groups
 
 _LONGEST_HEADING = 80
-
-
-def add_lines(composer: Composer, lines: Sequence[str], place: Callable[[int, int], Place], gap: str = "\n") -> None:
-    """Packs whole lines into chunks. `place` is given the positions of a chunk's first and last line."""
-    if lines:
-        composer.text_only(gap.join(lines))
-        for number, (first, beyond) in enumerate(row_groups("", [line + gap[1:] for line in lines])):
-            is_embedded = number < EMBEDDED_CHUNKS_OF_A_TABLE
-            composer.passage(gap.join(lines[first:beyond]), place(first, beyond - 1), is_embedded=is_embedded)
 
 
 class SheetWriter:
@@ -137,7 +127,7 @@ class SheetWriter:
             tops, lefts, bottoms, rights = zip(*(area for area, _ in lines[first : last + 1]), strict=True)
             return Place(self._sheet.locate(Area(min(tops), min(lefts), max(bottoms), max(rights))))
 
-        add_lines(self._composer, [text for _, text in lines], place, gap)
+        self._composer.lines([text for _, text in lines], place, gap)
 
     def _notes(self, labels: Labels) -> Iterator[tuple[Area, str]]:
         for note in sorted(dict.fromkeys(self._sheet.notes), key=lambda note: note.position):

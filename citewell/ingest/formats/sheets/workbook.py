@@ -9,7 +9,7 @@ from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.sheets.grid import Position
 from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Name, Sheet, Workbook, area_at, quoted
 from citewell.ingest.formats.sheets.sheet_labels import shortened
-from citewell.ingest.formats.sheets.sheet_writer import SheetWriter, add_lines
+from citewell.ingest.formats.sheets.sheet_writer import SheetWriter
 from citewell.ingest.formats.sheets.vba import add_module
 from citewell.ingest.formats.sheets.workbook_xls import read_xls
 from citewell.ingest.formats.sheets.workbook_xlsx import read_xlsx
@@ -60,7 +60,7 @@ def _add_names(composer: Composer, names: Sequence[Name], sheets: Mapping[str, S
     def place(first: int, last: int) -> Place:
         return Place(f"name {own[first].name}" if first == last else f"names {own[first].name} to {own[last].name}")
 
-    add_lines(composer, [_about(name, sheets) for name in own], place)
+    composer.lines([_about(name, sheets) for name in own], place)
     # Print areas and filters answer no question.
     composer.text_only("\n".join(_about(name, sheets) for name in names if name.is_built_in))
 

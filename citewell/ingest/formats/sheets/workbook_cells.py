@@ -16,15 +16,13 @@ from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import from_ISO8601
 from openpyxl.utils.escape import unescape
 
-from citewell.ingest.formats.containers import CUT
-from citewell.ingest.formats.office.package import Part, number
+from citewell.ingest.formats.office.package import TRUE, Part, number
 from citewell.ingest.formats.sheets.formula_text import Pattern, as_shown
 from citewell.ingest.formats.sheets.grid import Cell, Position, typed
 from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Formula, Sheet, area_at, data_table
 from citewell.ingest.formats.sheets.sheet_values import Style, iso_form, shown, struck, truth
-from citewell.ingest.formats.values import UnreadableError
+from citewell.ingest.formats.values import CUT, UnreadableError
 
-TRUE = ("1", "true")
 _PLAIN = Style()
 _BLANK_CELL = re.compile(rb"<c r=[^<>]*/>")
 _BLANK_ROW = re.compile(rb"<row r=[^<>]*(?:/>|></row>)")

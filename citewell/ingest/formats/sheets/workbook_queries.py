@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from openpyxl.utils.escape import unescape
 
 from citewell.core.passwords import LEFT_OUT, masked_settings
-from citewell.ingest.formats.containers import ZIP_FAULTS, open_zip
 from citewell.ingest.formats.office.package import Part, setting
 from citewell.ingest.formats.sheets.sheet import Query
 from citewell.ingest.formats.values import UnreadableError
+from citewell.ingest.formats.zips import ZIP_FAULTS, open_zip
 
 _STRING = r'"(?:[^"]|"")*"'
 _NAME = rf"#{_STRING}|[\w.]+"

@@ -12,9 +12,7 @@ from xlrd.book import builtin_name_from_code
 from citewell.ingest.formats.sheets.formula_tokens import Targets, spelled
 from citewell.ingest.formats.sheets.grid import Area, Position
 from citewell.ingest.formats.sheets.sheet import Formula, Name, Note, Sheet, address, data_table, quoted
-from citewell.ingest.formats.values import UnreadableError
-
-ENCRYPTED = "it is encrypted; save a copy without the password"
+from citewell.ingest.formats.values import ENCRYPTED, UnreadableError
 
 
 class _Record(IntEnum):

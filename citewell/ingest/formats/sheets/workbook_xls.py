@@ -11,13 +11,12 @@ from xlrd.formula import FormulaError
 
 from citewell.core.counts import counted
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.containers import CUT
 from citewell.ingest.formats.sheets.grid import Area, Cell, typed
 from citewell.ingest.formats.sheets.sheet import Note, Sheet, Workbook, address
 from citewell.ingest.formats.sheets.sheet_values import Style, built_in_format, shown, truth
 from citewell.ingest.formats.sheets.workbook_macros import Macros, read_macros
-from citewell.ingest.formats.sheets.workbook_records import ENCRYPTED, BookRecords
-from citewell.ingest.formats.values import Original, UnreadableError
+from citewell.ingest.formats.sheets.workbook_records import BookRecords
+from citewell.ingest.formats.values import CUT, ENCRYPTED, Original, UnreadableError
 
 _PROJECT = "_VBA_PROJECT_CUR"
 _EXCEL_97 = b"\x09\x08\x00\x06"  # the first record's code, and its version

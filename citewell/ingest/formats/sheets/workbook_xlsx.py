@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.office.drawings import Drawings
-from citewell.ingest.formats.office.package import Package, Part, is_on, number, setting
+from citewell.ingest.formats.office.package import TRUE, Package, Part, is_on, number, setting
 from citewell.ingest.formats.sheets.formula_text import as_shown
 from citewell.ingest.formats.sheets.sheet import Name, Sheet, Table, Workbook, area_at
 from citewell.ingest.formats.sheets.sheet_values import Style, built_in_format
-from citewell.ingest.formats.sheets.workbook_cells import TRUE, CellReader, Shared, shared_strings
+from citewell.ingest.formats.sheets.workbook_cells import CellReader, Shared, shared_strings
 from citewell.ingest.formats.sheets.workbook_macros import Macros, read_macros
 from citewell.ingest.formats.sheets.workbook_notes import comments, drawn_notes
 from citewell.ingest.formats.sheets.workbook_queries import read_queries
@@ -38,7 +38,7 @@ def read_xlsx(original: Original) -> Workbook:
         counts_from_1904=setting(book, "workbookPr", "date1904") in TRUE,
         has_placeholder_zeros=all(setting(book, "calcPr", key) == value for key, value in _NEVER_CALCULATED.items()),
     )
-    drawings = Drawings(package, original.wants_pictures)
+    drawings = Drawings(package, original.wants_pictures, reads_macros=True)
     sheets = [_sheet(entry, part, main, shared, drawings, original) for entry, part in entries]
     limits.CELLS.require(sum(len(sheet.cells) for sheet in sheets))
     queries = read_queries(main, drawings.notice)
@@ -49,8 +49,7 @@ def read_xlsx(original: Original) -> Workbook:
         sheets,
         list(_names(book, sheets, shared)),
         next((read_macros(part.data()) for part in main.all_of("vbaProject")), Macros()),
-        # The notice is for Word and PowerPoint, whose macros are not read.
-        [notice for notice in facts["notices"] if notice != "its macros are not read"],
+        list(facts["notices"]),
         queries,
         facts["attachments"],
         facts["pictures"],

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from citewell.core.counts import counted
 from citewell.ingest.formats.atlassian import confluence, confluence_html
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
+from citewell.ingest.formats.charsets import markup_text
 from citewell.ingest.formats.values import Converted, Original
 from citewell.ingest.formats.web.html_markdown import line_of, markdown_of
-from citewell.ingest.formats.web.html_page import composed, markup_text
+from citewell.ingest.formats.web.html_page import composed
 from citewell.ingest.formats.web.html_tree import Node, parse
 from citewell.ingest.formats.web.html_visibility import drop_unseen
 

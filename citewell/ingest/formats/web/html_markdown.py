@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import as_plain_text, fenced
-from citewell.ingest.formats.office.emphasis import struck
+from citewell.ingest.formats.emphasis import struck
 from citewell.ingest.formats.web.html_styles import BOLD, STRUCK
 from citewell.ingest.formats.web.html_tables import is_layout, table_text
 from citewell.ingest.formats.web.html_tree import Node

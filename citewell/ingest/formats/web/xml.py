@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from citewell.core.evidence import line_fragment, line_range
 from citewell.ingest.formats.atlassian import confluence, confluence_space
+from citewell.ingest.formats.charsets import markup_text
 from citewell.ingest.formats.composer import Composer
-from citewell.ingest.formats.values import Converted, Original, Place
+from citewell.ingest.formats.values import Converted, Original, at_lines
 from citewell.ingest.formats.web import html
-from citewell.ingest.formats.web.html_page import markup_text
 
 _QUOTED = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
 _START_TAG = re.compile(r"<([^\W\d][\w:.-]*+)")
@@ -27,7 +26,7 @@ def convert(original: Original) -> Iterator[Converted]:
         yield html.document(markup)
     else:
         composer = Composer()
-        composer.code(markup, "xml", lambda first, last: Place(line_range(first, last), line_fragment(first, last)))
+        composer.code(markup, "xml", at_lines)
         is_cut = root and f"</{root}" not in markup and not re.search(rf"<{re.escape(root)}\b[^<>]*/>", markup)
         notices = (f"its <{root}> element is never closed, so it may be cut short; save it again",) if is_cut else ()
         yield composer.finish(notices=notices)
