@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from citewell import CitewellError
-from citewell.core.access import principal_named
+from citewell.core.access import OWNER, principal_named
+from citewell.lineage.walk import DIRECTIONS
 from tests.support.repository import SHOP
 
 NOW = datetime(2026, 3, 12, 9, tzinfo=UTC)
@@ -400,8 +401,44 @@ def test_commits_that_were_not_ingested_and_hidden_macros_are_not_no_change(shop
     assert "bonus" in explain("people", reader="bob").problems[0]
     assert explain().problems == ()
     shop.commit("2026-03-09", "Filter", FILTER)
-    (problem,) = citewell._workspace.lineage.explain(principal_named(None), "revenue", "2026-03-10", NOW).problems
+    report = citewell._workspace.lineage.explain(principal_named(None), "revenue", "2026-03-10", NOW)
+    (problem,) = report.problems
     assert "were not ingested" in problem
+    assert "not every commit" in said(report, "no_cause")
+
+
+def test_a_file_upstream_with_no_history_is_not_unchanged(shop, citewell, explain, write):
+    citewell.ingest(write({"load.sql": "insert into raw.orders select * from feed"}), wait=False)
+    report = explain()
+    assert "load.sql" in report.problems[0]
+    assert said(report, "no_cause").endswith("but some of the files behind it have no history.")
+
+
+def test_with_no_cause_the_list_downstream_still_says_what_it_may_lack(shop, explain):
+    shop.commit("2026-02-01", "Export", {"export.sql": "execute immediate 'insert into x select * from ' || 'revenue'"})
+    assert "may be incomplete. repo/export.sql" in said(explain("orders"), "impact")
+
+
+def test_removing_a_macro_that_overrode_another_is_a_change(shop, explain):
+    macros = {
+        "macros/net.sql": "{% macro net(c) %}{{ adapter.dispatch('net')(c) }}{% endmacro %}\n"
+        "{% macro default__net(c) %}{{ c }} * 0.8{% endmacro %}",
+        "macros/duckdb.sql": "{% macro duckdb__net(c) %}{{ c }} * 0.9{% endmacro %}",
+    }
+    shop.commit("2026-02-01", "Net", {**macros, "models/orders.sql": ("amount", "{{ net('amount') }} as amount")})
+    cause = shop.commit("2026-03-09", "Tidy", {"macros/duckdb.sql": None})
+    assert [(change.commit, change.summary) for change in explain().changes] == [
+        (cause, "changed amount from amount * 0.9 to amount * 0.8 (through duckdb.sql)")
+    ]
+
+
+def test_the_past_of_a_table_that_is_gone_is_cited_by_something_that_opens(shop, citewell):
+    renamed = {"models/orders.sql": None, "models/sales.sql": SHOP["models/orders.sql"]}
+    removal = shop.commit("2026-03-09", "Tidy", {**renamed, "models/revenue.sql": None, "models/people.sql": None})
+    citewell.ingest(shop.path, wait=False)
+    for name, document in {"sales": "table://sales", "people": removal, "stg_orders": "table://stg_orders"}.items():
+        _, report = citewell._workspace.lineage.around(OWNER, name, "", DIRECTIONS, None, "2026-02-01", NOW)
+        assert citewell.get(report.hits[0].document_id).id == document
 
 
 def test_former_names_dashboards_two_metrics_and_the_last_change(shop, explain):

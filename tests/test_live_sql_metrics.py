@@ -105,6 +105,15 @@ def test_what_cannot_be_measured_is_not_called_empty(databases):
     assert not tied.hits and "fct_sales in sqlite, fct_sales in copy" in tied.notes[0]
 
 
+@pytest.mark.parametrize("link", ["fct_sales.csv", "marts/fct_sales"])
+def test_a_table_that_was_left_out_of_a_folder_is_not_called_missing(tmp_path, link):
+    (tmp_path / "marts").mkdir()
+    (tmp_path / "people.csv").write_text("id\n1\n")
+    (tmp_path / link).symlink_to(tmp_path / "people.csv")
+    with pytest.raises(CitewellError, match="links are not followed"):
+        measure_around([Database("lake", 3, 30, tmp_path)], METRIC, "2026-03-10")
+
+
 @pytest.mark.parametrize(
     ("wanted", "present", "expected"),
     [

@@ -16,6 +16,7 @@ from citewell.core.evidence import DocumentView, Evidence
 from citewell.ingest.files import across_renames, fingerprint
 from citewell.lineage.citing import SOURCE as LINEAGE
 from citewell.lineage.documents import lineage_document
+from citewell.lineage.vocabulary import LineageError
 from citewell.warehouse.citing import SOURCE as LIVE_SQL
 
 
@@ -52,7 +53,9 @@ def is_open_to(workspace: Workspace, principal: Principal, evidence: Evidence) -
             databases = databases_for(workspace.settings, workspace.home, principal).select()
             return any(database.uri == evidence.uri for database in databases)
         return False
-    return cited_document(workspace, principal, evidence) is not None
+    with suppress(LineageError):  # the rest of the conversation still opens
+        return cited_document(workspace, principal, evidence) is not None
+    return False
 
 
 def file_of(evidence: Evidence) -> Path | None:

@@ -27,6 +27,7 @@ from citewell.lineage.model import (
 from citewell.lineage.naming import Naming
 from citewell.lineage.timeline import Snapshot
 from citewell.lineage.tree import Tree
+from citewell.lineage.unread import Unread
 
 
 class Assembly:
@@ -63,6 +64,8 @@ class Assembly:
         first_read = {parent: place for key in reversed(order) for parent, place in self.parents_of(key).items()}
         uses = self._macros.uses
         first_read = {use.table: use.place for use in reversed(uses)} | first_read
+        if keys is None:
+            first_read = {key: shown.place for shown in self._meaning.exposures() for key in shown.reads} | first_read
         tables: dict[str, Table] = {}
         unresolved: list[Unresolved] = []
         for key in order:
@@ -82,7 +85,7 @@ class Assembly:
             return Lineage(tables, unresolved=[*unresolved, *untraced_columns(tables.values())])
         meaning = self._meaning
         terms, unmatched = meaning.terms(tables)
-        unresolved += [*meaning.problems(), *unmatched]
+        unresolved += [*Unread(self.naming, tables).problems(), *unmatched]
         exposures = [*meaning.exposures(terms), *consumers(uses)]
         return Lineage(tables, exposures, terms, meaning.runs(), list(dict.fromkeys(unresolved)), macro_uses=uses)
 

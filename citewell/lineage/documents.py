@@ -22,10 +22,10 @@ def lineage_document(service: LineageService, principal: Principal, reference: s
     vocabulary = service.vocabulary(principal)
     lineage = vocabulary.lineage
     if scheme == "table":
-        tables = [lineage.tables[key] for key in vocabulary.tables_named(unquote(name))]
+        tables = [lineage.tables[key] for key in vocabulary.sound().tables_named(unquote(name))]
         hits = [hit_at(t.place, table_id(t.name), t.name, table_card(lineage, t)) for t in tables]
     elif scheme == "glossary":
-        hits = [term_hit(lineage, term) for term in vocabulary.terms_named(unquote(name))]
+        hits = [term_hit(lineage, term) for term in vocabulary.sound().terms_named(unquote(name))]
     elif commit := _COMMIT.fullmatch(reference):
         hits = _commits(service, principal, commit[1])
     else:

@@ -68,6 +68,10 @@ class Comparison:
     def _effect(self, key: str, unit: Unit) -> Effect | None:
         own = self._changed.get(unit.path)
         shared = [self._changed[p] for p in sorted(self._after.tree.rendered(unit).macro_files) if p in self._changed]
+        if not (own or shared) and (earlier := self._old_units.get((unit.path, unit.name))):
+            # A macro that is gone may have overridden the one that it uses now.
+            used = self._before.tree.rendered(earlier).macro_files
+            shared = [change for change in self._changed.values() if change.old_path in used]
         described_in = {side.tree.properties.get(unit.key, ("",))[0] for side in (self._before, self._after)}
         project = [
             change

@@ -71,7 +71,8 @@ class Explanation:
             yield from self._likeliest(findings.causes[0], self._cause)
         else:
             yield self._about(asked, "no_cause", "History", self._nothing_changed())
-            yield self._about(asked, "impact", "Lineage", downstream_sentence(self.today, asked))
+            doubts = self._doubts_below([asked, *hops_from(self.today, [asked], "downstream")])
+            yield self._about(asked, "impact", "Lineage", " ".join([downstream_sentence(self.today, asked), *doubts]))
         first = findings.causes[0].effect.landing if findings.causes else None
         same_commit = [suspect for suspect in findings.causes[1:] if suspect.effect.landing is first]
         yield from self._others("other_change", "Also", same_commit, most=1)
@@ -153,19 +154,18 @@ class Explanation:
     def _nothing_changed(self) -> str:
         findings, asked = self.findings, self._asked
         window = f"from {spelled(findings.start.date())} to {spelled(findings.end.date())}"
-        if self._macro_files and not any(map(self.timeline.has_history, self._files)):
-            return f"Whether the code behind {asked} changed is unknown, as no history of it was read."
+        if not any(map(self.timeline.has_history, self._files)):
+            is_unread = self._macro_files or any(map(is_remote, self._files))
+            lack = "no history of it was read" if is_unread else "none of it has a history in git"
+            return f"Whether the code behind {asked} changed is unknown, as {lack}."
         if self._macro_files:
             return f"No change to {asked} was found {window}, but the history of the macros behind it is not read."
-        if not any(map(self.timeline.has_history, self._files)):
-            if any(map(is_remote, self._files)):
-                return f"Whether the code behind {asked} changed is unknown, as no history of it was read."
-            return f"Whether the code behind {asked} changed is unknown, as none of it has a history in git."
-        unfinished = (r for r in self.timeline.holding(self._files) if r.checkout.is_unfinished)
-        if self._cut or findings.unexamined or any(is_behind(r, findings.end) for r in unfinished):
+        if self._cut or findings.unexamined or self._behind:
             return f"No change to {asked} was found, but not every commit {window} could be examined."
         if not findings.upstream:
             return f"{asked} was not on the main branch {window}, so no code change of those days explains it."
+        if self._untracked:
+            return f"No change to {asked} was found {window}, but some of the files behind it have no history."
         above = counted(max(0, len(findings.upstream) - len(dict(self.question.subject.targets))), "table")
         others = f" {counted(findings.unrelated, 'commit')} of those days changed only other things."
         latest = max(repository.commits[-1].time for repository in self.timeline.holding(self._files))
@@ -206,17 +206,18 @@ class Explanation:
         files = [path for path in self._files if path not in self._macro_files]
         if files and not any(map(self.timeline.has_history, files)):
             yield lacks_history(self._asked, files)
-        elif untracked := [file_name(path) for path in files if path in self.timeline.without_history]:
-            yield f"These files upstream have no git history, so their changes are unknown: {listed(untracked, 5)}."
-        for repository in self.timeline.holding(self._files):
-            if is_behind(repository, self.findings.end):
-                yield lacks_later(repository.checkout.top)
+        elif untracked := listed(map(file_name, self._untracked), 5):
+            yield f"These files upstream have no git history, so their changes are unknown: {untracked}."
+        yield from map(lacks_later, self._behind)
         if others := self.question.subject.others:
             yield f"Only {self._asked} was examined. Ask separately about {listed(others)}."
         if unexamined := self.findings.unexamined:
             yield f"{counted(unexamined, 'commit')} further from the date went unexamined. Name a shorter period."
         yield from incomplete(self.findings.unresolved, "The search upstream")
-        yield from incomplete(unresolved_around(self.today, (), downstream), "The list of what is downstream")
+        yield from self._doubts_below(downstream)
+
+    def _doubts_below(self, keys: Sequence[str]) -> list[str]:
+        return incomplete(unresolved_around(self.today, (), keys), "The list of what is downstream")
 
     def _about(self, key: str, aspect: Aspect, kind: str, text: str) -> _Told:
         table = self.today.tables[key]
@@ -244,6 +245,14 @@ class Explanation:
     @cached_property
     def _macro_files(self) -> Sequence[str]:
         return list(filter(macro_kind, self._files))
+
+    @cached_property
+    def _untracked(self) -> Sequence[str]:
+        return [path for path in self._files if path in self.timeline.without_history and not macro_kind(path)]
+
+    @cached_property
+    def _behind(self) -> Sequence[str]:
+        return [r.checkout.top for r in self.timeline.holding(self._files) if is_behind(r, self.findings.end)]
 
     @cached_property
     def _cut(self) -> Sequence[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import CitewellError
 from citewell.lineage.declared.reading import kind_of
-from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name
+from citewell.lineage.paths import DECLARING, PROJECT_FILE, SQL_ENDINGS, file_name, is_json
 
 IsPrivate = Callable[[str, str], bool]  # tells, from a path and its text, what must never be stored
 
@@ -28,7 +28,7 @@ def version_of(
 ) -> tuple[str, str | None]:
     """Its version, if it bears on lineage, and its text. SQL that cannot be kept still counts, as unresolved."""
     name = file_name(path).lower()
-    is_artifact = bool(_ARTIFACT.search(name)) and ".json" in name
+    is_artifact = bool(_ARTIFACT.search(name)) and is_json(name)
     if name.endswith(".py") and not in_project:
         return "", None
     try:

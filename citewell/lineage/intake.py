@@ -22,7 +22,7 @@ from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
 from citewell.lineage.git_log import continues, inspect, read_commits
 from citewell.lineage.history_gaps import DEEPEN
 from citewell.lineage.memo import code_version
-from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS, file_name, is_under, is_workbook, macro_kind
+from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS, is_json, is_under, is_workbook, macro_kind
 from citewell.lineage.renames import with_renames
 from citewell.lineage.vba.finding import read_macros
 
@@ -155,7 +155,7 @@ def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[
     others = [
         path
         for path in files
-        if ".json" not in file_name(path).lower()  # artifacts and events are records of runs, not code
+        if not is_json(path)
         and not any(is_under(path, folder) and path.lower().endswith(endings) for folder, endings in covered)
     ]
     wide = {beneath(folder, ending) for folder, endings in covered for ending in endings}

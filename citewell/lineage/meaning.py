@@ -21,7 +21,6 @@ from citewell.lineage.model import (
     node_key,
 )
 from citewell.lineage.naming import Naming
-from citewell.lineage.paths import PROJECT_FILE, short_path
 from citewell.lineage.tree import Unit
 
 _DOC = re.compile(r"\{\{-?\s*doc\(\s*(?:[\"'][\w-]+[\"']\s*,\s*)?[\"']([\w-]+)[\"']\s*\)\s*-?\}\}")
@@ -84,19 +83,6 @@ class Meaning:
             )
             for path, r in self._tree.runs
         ]
-
-    def problems(self) -> Iterator[Unresolved]:
-        for project in self._tree.projects.values():
-            if project.problem:
-                yield Unresolved("", f"{project.folder}/{PROJECT_FILE}", project.problem, "tables")
-        for key, (first, *others) in self._tree.node_files.items():
-            reason = f"Several files define {first.name}; only {short_path(first.path)} was read."
-            yield from (Unresolved(key, other.path, reason, "tables") for other in others)
-        for path, declared in self._tree.declared.items():
-            is_json = ".json" in path.lower() or ".ndjson" in path.lower()
-            yield from (
-                Unresolved("", path, problem, "tables" if is_json else "terms") for problem in declared.problems
-            )
 
     def terms(self, tables: Mapping[str, Table]) -> tuple[list[Term], list[Unresolved]]:
         """The terms, and their columns that match no table."""

@@ -73,5 +73,5 @@ def _adapter(shape: type[Result]) -> TypeAdapter[Result]:
 @cache
 def code_version() -> str:
     """Changes with any upgrade that could change a result, so that no stale one is used."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".sql"))
     return sha256(version("sqlglot") + "".join(path.read_text("utf-8") for path in sources))

@@ -11,13 +11,20 @@ Found = TypeVar("Found")
 
 PROJECT_FILE = "dbt_project.yml"
 SQL_ENDINGS = (".sql", ".ddl", ".hql", ".psql")
-DECLARING = (".yml", ".yaml", ".md", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+YAML_ENDINGS = (".yml", ".yaml")
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+DECLARING = (*YAML_ENDINGS, ".md", ".csv", ".tsv", *JSON_ENDINGS)
 _WORKBOOK_ENDINGS = (".xlsm", ".xlsx", ".xls", ".xlam", ".xltm", ".xltx")
 _VBA_ENDINGS = (".bas", ".cls", ".frm", ".vba")
 
 
 def is_workbook(path: str) -> bool:
     return path.lower().endswith(_WORKBOOK_ENDINGS)
+
+
+def is_json(path: str) -> bool:
+    """Such a file is a record of runs, not code."""
+    return path.lower().removesuffix(".gz").endswith(JSON_ENDINGS)
 
 
 def is_catalog_entry(path: str) -> bool:

@@ -5,7 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from citewell.core.access import Principal
@@ -14,13 +14,12 @@ from citewell.core.errors import CitewellError, UnknownNameError, UsageError
 from citewell.core.history import Holdings, LineageStore
 from citewell.core.periods import Period, period_of, period_phrase, spelled
 from citewell.core.report import Report
-from citewell.lineage.citing import listed
+from citewell.lineage.citing import listed, table_id
 from citewell.lineage.former import former_table
-from citewell.lineage.history_gaps import starts_later, starts_too_late
-from citewell.lineage.macro_evidence import only_today
+from citewell.lineage.history_gaps import starts_too_late
 from citewell.lineage.memo import Memo
-from citewell.lineage.model import Lineage, Place, Unresolved
-from citewell.lineage.paths import file_name, macro_kind
+from citewell.lineage.model import Lineage
+from citewell.lineage.past import as_it_was, cited_as, end_of, name_then, with_gaps
 from citewell.lineage.timeline import Snapshot, Timeline
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
@@ -61,10 +60,9 @@ class LineageService:
 
     def everything(self, principal: Principal, at: str, now: datetime) -> dict[str, Any]:
         if not at:
-            return whole_view(_sound(self.vocabulary(principal)).lineage)
+            return whole_view(self.vocabulary(principal).sound().lineage)
         timeline, moment = self.timeline(principal), end_of(at, now)
-        lineage = _sound(self._of(timeline.at(moment))).lineage
-        return whole_view(replace(lineage, unresolved=[*lineage.unresolved, *_unknown_past(timeline, lineage, moment)]))
+        return whole_view(with_gaps(self._of(timeline.at(moment)).sound().lineage, timeline, moment))
 
     @span("walk lineage")
     def around(
@@ -77,44 +75,21 @@ class LineageService:
         at: str,
         now: datetime,
     ) -> tuple[dict[str, Any], Report]:
-        today = _sound(self.vocabulary(principal))
+        today = self.vocabulary(principal).sound()
         if not at:
             key, column = _one_table(today, table, column, "")
             around = Around(today.lineage, key, column, directions, depth)
-            return around.view(), around.report(today.lineage.tables[key].place)
+            found = today.lineage.tables[key]
+            return around.view(), around.report(found.place, table_id(found.name))
         timeline, moment = self.timeline(principal), end_of(at, now)
         snapshot, when = timeline.at(moment), f"on {spelled(moment.date())}"
-        then = _sound(self._of(snapshot))
+        then = self._of(snapshot).sound()
         if not then.tables_named(table) and (cut := timeline.cut_after(moment)):
             raise CitewellError(starts_too_late(cut[0].checkout.top))
-        key, column = _one_table(then, _name_then(today, then, timeline, table), column, f" {when}")
-        defined = then.lineage.tables[key]
-        unresolved = [*then.lineage.unresolved, *_unknown_past(timeline, then.lineage, moment)]
-        around = Around(replace(then.lineage, unresolved=unresolved), key, column, directions, depth, when)
-        paths = [path for path in timeline.paths_of(defined.place.path) if path in timeline.holdings.files]
-        tops = [repository.checkout.top for repository in timeline.holding([defined.place.path])]
-        place = Place(paths[0] if paths else max(tops))
-        view = {
-            **around.view(),
-            "definitions": [
-                {"path": path, "text": self.memo.text(snapshot.files[path]) or ""}
-                for path in defined.files
-                if ".json" not in file_name(path) and not macro_kind(path)
-            ],
-        }
-        terms = [
-            t
-            for t in then.lineage.terms
-            if key in t.tables or any(k == key and column in ("", c) for k, c in t.columns)
-        ]
-        view["terms"] = [
-            {"term": t.name, "definition": t.definition} for t in terms if timeline.has_history(t.place.path)
-        ]
-        view["unresolved"] += [
-            {"table": defined.name, "path": path, "reason": "It has no git history, so its terms then are unknown."}
-            for path in dict.fromkeys(t.place.path for t in terms if not timeline.has_history(t.place.path))
-        ]
-        return view, around.report(place)
+        key, column = _one_table(then, name_then(today, then, timeline, table), column, f" {when}")
+        around = Around(with_gaps(then.lineage, timeline, moment), key, column, directions, depth, when)
+        place, document = cited_as(then.lineage.tables[key], today.lineage, timeline)
+        return as_it_was(around, snapshot, timeline), around.report(place, document)
 
     def subject_of(self, principal: Principal, metric: str) -> Subject | None:
         metric = " ".join(metric.split())
@@ -126,7 +101,7 @@ class LineageService:
         from citewell.lineage.explanation import Explanation
         from citewell.lineage.investigation import Investigation, Question
 
-        today, timeline = _sound(self.vocabulary(principal)), self.timeline(principal)
+        today, timeline = self.vocabulary(principal).sound(), self.timeline(principal)
         subject = self.subject_of(principal, metric) or former_table(metric, today.lineage, timeline)
         if not isinstance(subject, Subject):
             return subject or Report(notes=("It names no table, column or glossary term that is known.",))
@@ -174,22 +149,6 @@ class LineageService:
             return self._held[key]  # type: ignore[no-any-return]
 
 
-def end_of(at: str, now: datetime) -> datetime:
-    """The moment that a date stands for: the end of its day, unless it gives a time."""
-    try:
-        exact = datetime.fromisoformat(at) if ":" in at else None
-    except ValueError:
-        exact = None
-    day = exact or datetime.combine(period_of(at, now.date()).last, time.max)
-    return day if day.tzinfo else day.replace(tzinfo=now.tzinfo)
-
-
-def _sound(vocabulary: Vocabulary) -> Vocabulary:
-    if vocabulary.lineage.failure:
-        raise CitewellError(vocabulary.lineage.failure)
-    return vocabulary
-
-
 def _last_edited(subject: Subject, today: Lineage, timeline: Timeline, now: datetime) -> Period | None:
     paths = timeline.all_paths_of(path for key, _ in subject.targets for path in today.tables[key].files)
     commits = [landing.commit for landing in timeline.landings() if landing.commit.time <= now]
@@ -215,43 +174,3 @@ def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tup
         )
         raise UnknownNameError(f"No table '{name}' is known{when}. {advice}")
     return keys[0], column.strip().strip('"`').lower()
-
-
-def _name_then(today: Vocabulary, then: Vocabulary, timeline: Timeline, name: str) -> str:
-    if then.tables_named(name) or len(keys := today.tables_named(name)) != 1:
-        return name
-    paths = timeline.all_paths_of(today.lineage.tables[keys[0]].files)
-    earlier = [table.name for table in then.lineage.built_by(paths)]
-    return earlier[0] if len(earlier) == 1 else name
-
-
-def _unknown_past(timeline: Timeline, lineage: Lineage, moment: datetime) -> list[Unresolved]:
-    reason = "It has no git history, so it is shown as it is today."
-    uncommitted = [
-        p for p in timeline.holdings.files if p not in timeline.without_history and not timeline.has_history(p)
-    ]
-    return [
-        *(Unresolved("", path, "It is not on the main branch, so it is left out.", "tables") for path in uncommitted),
-        *(
-            Unresolved(t.key, p, reason, "tables")
-            for t in lineage.tables.values()
-            for p in t.files
-            if p in timeline.without_history and not macro_kind(p)
-        ),
-        *(
-            Unresolved(t.key, t.listing.place.path, "A catalog has no past, so it is shown as it is today.", "tables")
-            for t in lineage.tables.values()
-            if t.listing and t.listing.place in (t.place, *t.parents.values())
-        ),
-        *dict.fromkeys(only_today(lineage, use) for use in lineage.macro_uses),
-        *(
-            Unresolved(
-                "",
-                r.checkout.top,
-                starts_later(r.checkout.top),
-                "tables",
-                tuple(lineage.tables),
-            )
-            for r in timeline.cut_after(moment)
-        ),
-    ]

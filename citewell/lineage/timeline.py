@@ -8,7 +8,7 @@ from pathlib import Path
 
 from citewell.core.history import Commit, Holdings, Repository
 from citewell.lineage.memo import Memo
-from citewell.lineage.paths import SQL_ENDINGS, file_name, is_under
+from citewell.lineage.paths import SQL_ENDINGS, is_json, is_under
 
 
 @dataclass(frozen=True)
@@ -121,5 +121,5 @@ class Timeline:
                 for change in commit.files:
                     files.pop(change.old_path, None)
                 files.update((change.path, change.after) for change in commit.files if change.after)
-        has_runs = any("json" in file_name(path).lower() for path in files)
+        has_runs = any(map(is_json, files))
         return Snapshot(dict(sorted(files.items())), self.holdings.dialects, time if has_runs else None)

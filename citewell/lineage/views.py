@@ -20,7 +20,7 @@ from citewell.lineage.cards import (
     upstream_sentence,
 )
 from citewell.lineage.catalog import untraced_columns
-from citewell.lineage.citing import hit_at, listed, table_id
+from citewell.lineage.citing import hit_at, listed
 from citewell.lineage.macro_evidence import macro_findings
 from citewell.lineage.model import Lineage, Place, Unresolved
 from citewell.lineage.paths import is_catalog_entry
@@ -70,8 +70,8 @@ class Around:
             tables += [{**_table(lineage, key), "hops": n, "direction": direction} for key, n in hops.items()]
         return {**_shaped(lineage, edges, exposed, columns, self._unresolved()), "tables": tables}
 
-    def report(self, place: Place) -> Report:
-        """`place` is where the table is defined today."""
+    def report(self, place: Place, document: str) -> Report:
+        """`place` and `document` are what opens today for the table."""
         lineage, table = self.lineage, self.lineage.tables[self.key]
         sentences = owner_and_job(lineage, table)
         for direction in self.directions:
@@ -84,7 +84,7 @@ class Around:
                 else about(lineage, self.key, self.when, self.depth)
             )
         text = "\n\n".join([kind_sentence(table), *sentences.values()])
-        found = hit_at(place, table_id(table.name), f"Lineage of {table.name}", text)
+        found = hit_at(place, document, f"Lineage of {table.name}", text)
         kinds = {"tables", *["sources"] * ("upstream" in self.directions)}
         hiding = [item for item in self._unresolved() if self.column or item.hides in kinds or item.suspects]
         told = [*((aspect, found, quote) for aspect, quote in sentences.items()), *self._by_macros()]

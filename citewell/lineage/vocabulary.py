@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from citewell.core.errors import CitewellError
 from citewell.core.movement import MOVED
 from citewell.core.names import TICKET_KEY
 from citewell.core.words import STOP_WORDS, stem, words
@@ -29,6 +30,10 @@ _LONGEST_PHRASE = 6
 _TERM, _TABLE, _COLUMN, _PART = 4, 3, 2, 1  # which counts first among phrases of one length
 
 
+class LineageError(CitewellError):
+    """Lineage could not be built."""
+
+
 @dataclass(frozen=True)
 class Subject:
     said: str  # the words it was read from
@@ -47,6 +52,12 @@ class _Match:
 class Vocabulary:
     def __init__(self, lineage: Lineage) -> None:
         self.lineage = lineage
+
+    def sound(self) -> "Vocabulary":
+        """For a caller that would take finding nothing for an answer."""
+        if self.lineage.failure:
+            raise LineageError(self.lineage.failure)
+        return self
 
     def tables_named(self, name: str) -> list[str]:
         """The keys that a name fits. A table's own name counts before its name in the warehouse."""

@@ -1,5 +1,6 @@
 """Finds a table whose name another system spells differently."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,8 @@ class Inventory:
         scores = [_shared_ending(wanted, _parts(found.table.name)) for found in self.tables]
         if best := max(scores, default=0):
             return [found for found, score in zip(self.tables, scores, strict=True) if score == best]
-        unread = [problem for problem in self.problems if f": {wanted[-1]} " in problem.casefold()]
+        about = re.compile(rf": (?:\S*[/\\])?{re.escape(wanted[-1])}[ .]")  # a table, or a file or folder named for it
+        unread = [problem for problem in self.problems if about.search(problem.casefold())]
         if reasons := [*self.failures, *unread]:
             raise QueryError(f"Cannot tell whether {name} exists. {' '.join(reasons)}")
         return []

@@ -27,6 +27,10 @@ def ref_of_call(text: str) -> Ref | None:
     return Ref("model", versioned(names[-1], version), names[0] if len(names) > 1 else "") if names else None
 
 
+def refs_in(text: str) -> list[Ref]:
+    return [ref for call in _CALL.finditer(text) if (ref := ref_of_call(call[0]))]
+
+
 def ref_of_id(unique_id: str) -> Ref | None:
     """The table in an id such as `model.shop.orders.v2`; tests, macros and metrics are none."""
     kind, package, name = [*text_of(unique_id).lower().split(".", 2), "", ""][:3]

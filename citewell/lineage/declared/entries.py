@@ -58,3 +58,7 @@ def distinct(texts: Iterable[str], besides: str = "") -> tuple[str, ...]:
 
 def problem(line: int, cause: str) -> str:
     return f"line {line}: {cause}"
+
+
+def line_of(problem: str) -> int:
+    return int(problem.removeprefix("line ").partition(":")[0])

@@ -15,14 +15,12 @@ from citewell.lineage.declared.glossary_table import looks_like_csv_glossary, re
 from citewell.lineage.declared.glossary_yaml import looks_like_yaml_glossary, read_yaml_glossary
 from citewell.lineage.declared.openlineage import looks_like_events, read_events
 from citewell.lineage.declared.properties import looks_like_properties, read_properties
-from citewell.lineage.paths import is_catalog_entry
+from citewell.lineage.paths import JSON_ENDINGS, YAML_ENDINGS, is_catalog_entry
 
 Kind = Literal["properties", "docs", "glossary", "manifest", "catalog", "openlineage", "entry"]
 
-_YAML = (".yml", ".yaml")
 _MARKDOWN = (".md", ".markdown")
 _TABLES = (".csv", ".tsv")
-_JSON = (".json", ".jsonl", ".ndjson")
 _MAX_PROBLEMS = 50
 _READERS = {
     "properties": read_properties,
@@ -39,10 +37,10 @@ def kind_of(path: str, text: str) -> Kind | None:
     if is_catalog_entry(path) and looks_like_entry(text):
         return "entry"
     stem, ending = _name_parts(path)
-    if ending in _JSON:
+    if ending in JSON_ENDINGS:
         return artifact_kind(stem, text) or ("openlineage" if looks_like_events(text) else None)
     text = _with_plain_spaces(text)
-    if ending in _YAML and stem.lower() != "dbt_project":
+    if ending in YAML_ENDINGS and stem.lower() != "dbt_project":
         if looks_like_properties(text):
             return "properties"
         return "glossary" if looks_like_yaml_glossary(stem, text) else None
@@ -74,7 +72,7 @@ def _read_glossary(path: str, text: str) -> Declared:
     if ending in _MARKDOWN:
         declared = read_markdown_glossary(stem, text)
     else:
-        declared = read_yaml_glossary(text) if ending in _YAML else read_csv_glossary(text)
+        declared = read_yaml_glossary(text) if ending in YAML_ENDINGS else read_csv_glossary(text)
     if declared.terms or declared.problems:
         return declared
     return Declared(problems=(problem(1, "no terms were found in this glossary; give each a name and a definition"),))
