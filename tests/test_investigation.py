@@ -45,6 +45,7 @@ def test_the_answer_names_drop_commit_diff_ticket_rule_job_and_impact(sample):
         "nightly_core_build",
         "2 tables: customer_ltv (1 hop, owner Caspar Lindo), fct_daily_revenue",
         "Morning Trading (dashboard",
+        "RefreshForecast.bas reads fct_daily_revenue",
         "cannot reach",
         "changed only formatting",
     )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from citewell.lineage.model import Table, Unresolved, bare_name, last_part, may_be_same
+from citewell.lineage.model import Table, Unresolved, bare_name, last_part, may_be_same, unquoted
 from citewell.lineage.naming import Naming
 from citewell.lineage.tree import Tree
 
@@ -21,7 +21,7 @@ def finder_of(tables: Mapping[str, Table]) -> Callable[..., set[str]]:
         by_last_part[last_part(table.relation)].append(table)
 
     def named_in(text: str, pattern: re.Pattern[str] = _ANY_NAME) -> set[str]:
-        text = re.sub(r"[`\"\[\]]", "", text.lower())
+        text = unquoted(text.lower())
         names = set(pattern.findall(text)) - set(_CTE.findall(text))
         return {t.key for name in names for t in by_last_part[last_part(name)] if may_be_same(t.relation, name)}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, get_args
 
 from citewell.core.history import FileChange
 from citewell.lineage.assembly import Assembly
@@ -12,13 +12,13 @@ from citewell.lineage.model import STAND_IN
 from citewell.lineage.paths import PROJECT_FILE, file_name
 from citewell.lineage.seeds import compare_seeds
 from citewell.lineage.sql.comparison import compare
-from citewell.lineage.sql.values import Difference, Edit
-from citewell.lineage.templates.rendering import code_tokens, macros_in
+from citewell.lineage.sql.values import Difference, Edit, EditKind, Nature
+from citewell.lineage.templates.scanning import macros_in
+from citewell.lineage.templates.tokens import code_tokens
 from citewell.lineage.timeline import Landing
 from citewell.lineage.tree import Unit
 
-_SAME = Difference("same", (), False, frozenset(), frozenset(), False)
-_NATURES = ("same", "formatting", "comments", "rename", "logic", "unknown")  # each outweighs those before it
+_SAME = Difference("same")
 _ONLY_DESCRIBES = frozenset({"meta", "docs", "description", "persist_docs", "grants", "group", "access", "labels"})
 _WORD = re.compile(r"\d+(?:\.\d+)+|\w+")
 # These say when, where and how fast a model is built, and leave its rows alone.
@@ -208,13 +208,13 @@ def _setting_edit(name: str, was: str, now: str) -> Edit:
     return Edit(f"changed the setting {name}{first_edit(was, now) if is_long else f' from {was} to {now}'}", "other")
 
 
-def _whole(words: str, kind: Any = "statement", nature: Any = "logic") -> Difference:
-    return Difference(nature, (Edit(words, kind),), True, frozenset(), frozenset(), True)
+def _whole(words: str, kind: EditKind = "statement", nature: Nature = "logic") -> Difference:
+    return Difference(nature, (Edit(words, kind),), rows=True, any_column=True)
 
 
 def _combined(one: Difference, other: Difference) -> Difference:
     return Difference(
-        max(one.nature, other.nature, key=_NATURES.index),
+        max(one.nature, other.nature, key=get_args(Nature).index),
         tuple(dict.fromkeys((*one.edits, *other.edits))),
         one.rows or other.rows,
         one.columns | other.columns,

@@ -39,13 +39,18 @@ def version_of(
         text = None
     if text is None or is_private(path, text):
         is_code = name.endswith(SQL_ENDINGS) or (in_project and name.endswith(".csv"))
-        return blob_id(b"not kept: %s" % os.fsencode(path)) * is_code, None
+        return withheld_version(path) * is_code, None
     return (blob_id(data), text) if text.strip() and _bears(path, text, in_project) else ("", None)
 
 
 def blob_id(data: bytes) -> str:
     """As git names it, so that a file and its last commit share one stored text."""
     return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def withheld_version(path: str) -> str:
+    """For a file whose text is not kept."""
+    return blob_id(b"not kept: %s" % os.fsencode(path))
 
 
 def text_of(data: bytes) -> str | None:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from citewell.core.errors import CitewellError, one_line
-from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS
+from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS, YAML_ENDINGS
 
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -89,7 +89,7 @@ def tracked_though_ignored(top: Path) -> list[Path]:
         path
         for path in paths
         if path.suffix.lower() in SQL_ENDINGS
-        or (path.suffix in (".yml", ".yaml", ".csv") and any(os.path.exists(p / PROJECT_FILE) for p in path.parents))
+        or (path.suffix in (*YAML_ENDINGS, ".csv") and any(os.path.exists(p / PROJECT_FILE) for p in path.parents))
     ]
 
 

@@ -12,10 +12,10 @@ from citewell.lineage.declared.reading import kind_of, read_declared
 from citewell.lineage.declared.yaml_text import load_yaml
 from citewell.lineage.effects import Effect, first_edit
 from citewell.lineage.memo import Memo
-from citewell.lineage.model import last_part, may_be_same
+from citewell.lineage.model import last_part, may_be_same, unquoted
 from citewell.lineage.paths import SQL_ENDINGS, file_name
 from citewell.lineage.sql.values import Difference, Edit, Nature
-from citewell.lineage.templates.rendering import code_tokens
+from citewell.lineage.templates.tokens import code_tokens
 from citewell.lineage.timeline import Landing
 from citewell.lineage.tree import Tree, Unit
 
@@ -37,7 +37,7 @@ class Indirect:
         return bool(self._functions or self._packages)
 
     def effects_on(self, key: str, unit: Unit, tree: Tree) -> Iterator[Effect]:
-        calls = set(re.findall(r"([\w.$-]+)\s*\(", _unquoted(tree.text(unit.path)).lower())) if self.has_any() else ()
+        calls = set(re.findall(r"([\w.$-]+)\s*\(", unquoted(tree.text(unit.path)).lower())) if self.has_any() else ()
         for name, (change, words) in self._functions.items():
             if change.path != unit.path and any(may_be_same(name, call) for call in calls):
                 yield self._effect(
@@ -57,9 +57,7 @@ class Indirect:
 
     def _effect(self, key: str, path: str, change: FileChange, words: str, nature: Nature) -> Effect:
         edit = Edit(one_line(words), "value" if nature == "logic" else "other")
-        return Effect(
-            self._landing, key, path, Difference(nature, (edit,), False, frozenset(), frozenset(), True), [change]
-        )
+        return Effect(self._landing, key, path, Difference(nature, (edit,), any_column=True), [change])
 
     @cached_property
     def _functions(self) -> Mapping[str, tuple[FileChange, str]]:
@@ -83,12 +81,8 @@ class Indirect:
         return [self._memo.text(version) or "" if version else "" for version in (change.before, change.after)]
 
 
-def _unquoted(text: str) -> str:
-    return re.sub(r'[`"\[\]]', "", text)
-
-
 def _functions_in(text: str) -> dict[str, str]:
-    _, *parts = _FUNCTION.split(_unquoted(text))
+    _, *parts = _FUNCTION.split(unquoted(text))
     return {name.lower(): body for name, body in zip(parts[::2], parts[1::2], strict=True)}
 
 

@@ -1,13 +1,11 @@
 """Stores the files that bear on lineage during an ingest run, and the history of the checkouts they lie in."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from citewell.core.errors import CitewellError
-from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
+from citewell.core.history import Checkout, LineageStore, LineageWriter
 from citewell.core.names import is_remote
 from citewell.lineage.file_versions import (
     LARGEST_FILE,
@@ -17,13 +15,15 @@ from citewell.lineage.file_versions import (
     may_bear,
     text_of,
     version_of,
+    withheld_version,
 )
 from citewell.lineage.git import Git, GitError, tops_of, tracked_though_ignored
 from citewell.lineage.git_log import continues, inspect, read_commits
 from citewell.lineage.history_gaps import DEEPEN
+from citewell.lineage.kept_history import kept_commits, kept_texts, paths_by_version
 from citewell.lineage.memo import code_version
-from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS, is_json, is_under, is_workbook, macro_kind
-from citewell.lineage.renames import with_renames
+from citewell.lineage.paths import PROJECT_FILE, is_under, is_workbook, macro_kind
+from citewell.lineage.pathspecs import pathspecs
 from citewell.lineage.vba.finding import read_macros
 
 
@@ -68,7 +68,7 @@ class Intake:
             text = data.decode() if is_workbook(path) else text_of(data) or ""
             version = blob_id(data) if read_macros(path, text).statements else ""
             if version and self._is_private(path, text):
-                version, text = blob_id(b"not kept: %s" % os.fsencode(path)), ""
+                version, text = withheld_version(path), ""
             self._writer.put_file(path, fingerprint, version, text if version and text else None)
             self._held[path] = (fingerprint, version)
         return bool(self._held[path][1])
@@ -102,7 +102,7 @@ class Intake:
                     self._writer.remove_checkout(top)
                 continue
             try:
-                checkout = self._read_checkout(Git(top), _patterns(top, roots, tops[top]), known.get(top))
+                checkout = self._read_checkout(Git(top), pathspecs(top, roots, tops[top]), known.get(top))
             except GitError as error:
                 yield f"The history of {top} was not read: {error}."
                 continue
@@ -115,48 +115,11 @@ class Intake:
             return checkout
         after = old.tip if old and continues(git, old, checkout) else None
         commits = read_commits(git, checkout, after)
-        paths = {v: c.path for commit in commits for c in commit.files for v in (c.before, c.after) if v}
+        paths = paths_by_version(commits)
         if lacking := self._writer.lacking(paths):
             for blobs in git.blobs(lacking, LARGEST_IN_HISTORY):
-                texts = {version: text_of(data) for version, data in blobs.items()}
-                self._writer.put_texts(
-                    {v: text for v, text in texts.items() if text is not None and not self._is_private(paths[v], text)}
-                )
-        commits = [kept for commit in commits if (kept := self._tidied(commit)).files]
+                self._writer.put_texts(kept_texts(blobs, paths, self._is_private))
+        commits = kept_commits(commits, self._is_private, self._store.text)
         self._writer.put_commits(checkout, commits, replace=after is None)
         self.new_commits += len(commits)
         return checkout
-
-    def _tidied(self, commit: Commit) -> Commit:
-        files = [change for change in commit.files if not self._is_private(change.path, "")]
-        return replace(commit, files=with_renames(files, self._store.text))
-
-
-def _patterns(top: str, roots: Collection[str], files: Collection[str]) -> list[str]:
-    """All SQL that was ever under the roots, all that dbt reads in each project, and today's other files."""
-
-    def relative(path: str) -> str:
-        return "" if is_under(top, path) else Path(path).relative_to(top).as_posix()
-
-    def beneath(folder: str, ending: str) -> str:
-        escaped = re.sub(r"([*?\[\\])", r"\\\1", relative(folder))
-        return f":(glob,icase){escaped}{'/' * bool(escaped)}**/*{ending}"
-
-    folders = [root for root in roots if (is_under(top, root) or is_under(root, top)) and not Path(root).is_file()]
-    projects = [os.path.dirname(path) for path in files if path.endswith(os.sep + PROJECT_FILE)]
-    covered = [
-        *((folder, (*SQL_ENDINGS, PROJECT_FILE)) for folder in folders),
-        *(
-            (folder, (".yml", ".yaml", ".csv", "models/**/*.py"))
-            for folder in projects
-            if any(is_under(folder, f) for f in folders)
-        ),
-    ]
-    others = [
-        path
-        for path in files
-        if not is_json(path)
-        and not any(is_under(path, folder) and path.lower().endswith(endings) for folder, endings in covered)
-    ]
-    wide = {beneath(folder, ending) for folder, endings in covered for ending in endings}
-    return sorted({*wide, *(f":(literal){relative(path)}" for path in others)}) or [":(literal).git"]

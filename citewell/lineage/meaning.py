@@ -16,6 +16,8 @@ from citewell.lineage.model import (
     Table,
     Term,
     Unresolved,
+    by_last_part,
+    keys_by_column,
     last_part,
     may_be_same,
     node_key,
@@ -165,13 +167,8 @@ class _Targets:
 
     def __init__(self, tables: Mapping[str, Table]) -> None:
         self.tables = tables
-        self._by_last_part = defaultdict(list)
-        self._by_column = defaultdict(list)
-        for table in tables.values():
-            for last in {last_part(table.name), last_part(table.relation)}:
-                self._by_last_part[last].append(table)
-            for column in table.columns:
-                self._by_column[column].append(table.key)
+        self._by_last_part = by_last_part(tables.values())
+        self._by_column = keys_by_column(tables.values())
 
     def find(self, target: str, project: str) -> list[Column]:
         target = target.lower()

@@ -15,7 +15,7 @@ from citewell.core.history import LineageStore
 
 Result = TypeVar("Result")
 _IN_MEMORY = 50_000
-_adapters: dict[type, TypeAdapter[Any]] = {}
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Memo:
@@ -50,7 +50,8 @@ class Memo:
 
     def stored(self, shape: type[Result], key: str, compute: Callable[[], Result]) -> Result:
         if (saved := self._store.recall(key)) is not None:
-            return _adapter(shape).validate_json(saved)
+            recalled: Result = _adapter(shape).validate_json(saved)
+            return recalled
         result = compute()
         self._unsaved[key] = _adapter(shape).dump_json(result)
         return result
@@ -62,12 +63,6 @@ class Memo:
         unsaved, self._unsaved = self._unsaved, {}
         if unsaved:
             self._store.remember(dict(unsaved))
-
-
-def _adapter(shape: type[Result]) -> TypeAdapter[Result]:
-    if shape not in _adapters:
-        _adapters[shape] = TypeAdapter(shape)
-    return _adapters[shape]
 
 
 @cache

@@ -1,7 +1,8 @@
 """Lineage at one moment, for one reader. Tables go by keys here, and by their names wherever people see them."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -31,6 +32,11 @@ def bare_name(key: str) -> str:
 
 def full_name(key: str) -> str:
     return key.removeprefix(_IN_PROJECT).replace(_IN_PROJECT, ".")
+
+
+def unquoted(text: str) -> str:
+    """Without the marks that any dialect puts around a name."""
+    return re.sub(r'["`\[\]]', "", text)
 
 
 def last_part(name: str) -> str:
@@ -84,6 +90,23 @@ class Table:
         if column in self.values or column in self.dropped or not self.passes_surely:
             return self.values.get(column, ())
         return [(key, column) for key in self.passes]
+
+
+def by_last_part(tables: Iterable[Table]) -> Mapping[str, Sequence[Table]]:
+    """Of their own names, and of their names in the warehouse."""
+    found = defaultdict(list)
+    for table in tables:
+        for last in {last_part(table.name), last_part(table.relation)}:
+            found[last].append(table)
+    return dict(found)
+
+
+def keys_by_column(tables: Iterable[Table]) -> Mapping[str, Sequence[str]]:
+    found = defaultdict(list)
+    for table in tables:
+        for column in table.columns:
+            found[column].append(table.key)
+    return dict(found)
 
 
 @dataclass(frozen=True)

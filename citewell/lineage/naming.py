@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from citewell.lineage.catalog import Catalog
 from citewell.lineage.declarations import Ref
 from citewell.lineage.model import bare_name, last_part, may_be_same
-from citewell.lineage.paths import PROJECT_FILE
+from citewell.lineage.paths import PROJECT_FILE, YAML_ENDINGS
 from citewell.lineage.projects import Project
 from citewell.lineage.refs import Refs, Source
 from citewell.lineage.tree import Tree, Unit
@@ -91,7 +91,7 @@ class Naming:
     def _of_source(self, name: str, project: str) -> str:
         """One project's source may be another's model. Within a project, that is only noted as a doubt."""
         source = self.sources.get(name)
-        if not source or not source.path.lower().endswith((".yml", ".yaml")):
+        if not source or not source.path.lower().endswith(YAML_ENDINGS):
             return name
         fits = [
             unit.key

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from citewell.lineage.declarations import Ref, TableFacts
 from citewell.lineage.model import may_be_same, node_key
-from citewell.lineage.paths import is_under
+from citewell.lineage.paths import YAML_ENDINGS, is_under
 from citewell.lineage.projects import Project
 from citewell.lineage.tree import Tree, Unit
 
@@ -33,7 +33,7 @@ class Refs:
                 declared[facts.ref.name].append(Source(path, facts, self._relation(path, facts)))
         sources = {}
         for name, alike in declared.items():
-            stated = [source.relation for source in alike if source.path.lower().endswith((".yml", ".yaml"))]
+            stated = [source.relation for source in alike if source.path.lower().endswith(YAML_ENDINGS)]
             differ = not all(may_be_same(stated[0], other) for other in stated)
             for source in sorted(alike, key=lambda source: not source.facts.has_all_columns):  # a catalog's least
                 project = self._tree.project_of(source.path).key

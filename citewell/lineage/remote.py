@@ -1,11 +1,10 @@
 """The history of a repository that a connector reads, with no checkout."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from citewell.core.history import Checkout, Commit, LineageStore, LineageWriter
-from citewell.lineage.file_versions import IsPrivate, text_of
-from citewell.lineage.renames import with_renames
+from citewell.lineage.file_versions import IsPrivate
+from citewell.lineage.kept_history import kept_commits, kept_texts, paths_by_version
 
 
 class RemoteHistory:
@@ -29,14 +28,7 @@ class RemoteHistory:
 
     def add(self, checkout: Checkout, commits: Sequence[Commit], blobs: Mapping[str, bytes], anew: bool) -> None:
         """Oldest first, with the `blobs` that were lacking. `anew` drops what was read before."""
-        paths = {v: c.path for commit in commits for c in commit.files for v in (c.before, c.after)}
-        decoded = {version: text_of(data) for version, data in blobs.items()}
-        texts = {v: t for v, t in decoded.items() if t is not None and not self._is_private(paths.get(v, ""), t)}
-
-        def tidied(commit: Commit) -> Commit:
-            files = [change for change in commit.files if not self._is_private(change.path, "")]
-            return replace(commit, files=with_renames(files, lambda v: texts.get(v) or self._store.text(v)))
-
-        kept = [commit for commit in map(tidied, commits) if commit.files]
+        texts = kept_texts(blobs, paths_by_version(commits), self._is_private)
+        kept = kept_commits(commits, self._is_private, lambda version: texts.get(version) or self._store.text(version))
         self._writer.put_commits(checkout, kept, replace=anew, texts=texts)
         self.new_commits += len(kept)

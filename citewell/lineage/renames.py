@@ -1,6 +1,6 @@
 """Tells a renamed file from one removed and another added. git's own detection fails on a clone that lacks a blob."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from citewell.core.history import FileChange
@@ -11,13 +11,12 @@ _MOST_PAIRS = 10_000
 
 
 def with_renames(files: Sequence[FileChange], text_of: Callable[[str], str | None]) -> tuple[FileChange, ...]:
-    removed = [change for change in files if not change.after]
-    added = [change for change in files if not change.before]
+    removed = dict.fromkeys(change for change in files if not change.after)
+    added = dict.fromkeys(change for change in files if not change.before)
     result = [change for change in files if change.before and change.after]
 
     def pair(old: FileChange, new: FileChange) -> None:
-        removed.remove(old)
-        added.remove(new)
+        del removed[old], added[new]
         result.append(FileChange(new.path, old.path, old.before, new.after))
 
     signs: tuple[Callable[[FileChange], object], ...] = (
@@ -44,7 +43,7 @@ def with_renames(files: Sequence[FileChange], text_of: Callable[[str], str | Non
     return tuple(sorted((*result, *removed, *added), key=lambda change: change.path))
 
 
-def _unique_by(changes: Sequence[FileChange], sign: Callable[[FileChange], object]) -> dict[object, FileChange]:
+def _unique_by(changes: Iterable[FileChange], sign: Callable[[FileChange], object]) -> dict[object, FileChange]:
     groups: dict[object, list[FileChange]] = {}
     for change in changes:
         groups.setdefault(sign(change), []).append(change)

@@ -15,6 +15,7 @@ from citewell.core.report import Change
 from citewell.lineage.citing import commit_uri, diff_lines, fenced, hit, listed
 from citewell.lineage.effects import Effect
 from citewell.lineage.model import Lineage, Run, is_node_key
+from citewell.lineage.paths import YAML_ENDINGS
 from citewell.lineage.timeline import Timeline
 
 _EDITS_TOLD = 4
@@ -145,7 +146,7 @@ class Retelling:
 
     @property
     def _is_dbt(self) -> bool:
-        return is_node_key(self.effect.key) or self.effect.path.endswith((".yml", ".yaml"))
+        return is_node_key(self.effect.key) or self.effect.path.endswith(YAML_ENDINGS)
 
     @cached_property
     def _diff(self) -> Sequence[str]:

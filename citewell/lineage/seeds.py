@@ -5,7 +5,7 @@ import io
 from collections import Counter
 
 from citewell.core.errors import one_line
-from citewell.lineage.sql.values import Difference, Edit
+from citewell.lineage.sql.values import Difference, Edit, Nature
 
 
 def compare_seeds(before: str | None, after: str | None) -> Difference:
@@ -15,7 +15,7 @@ def compare_seeds(before: str | None, after: str | None) -> Difference:
         (old_names, old), (new_names, new) = _table(before), _table(after)
     except csv.Error:
         edit = Edit("changed the seed's contents, which could not be compared", "other")
-        return Difference("unknown", (edit,), True, frozenset(), frozenset(), True)
+        return Difference("unknown", (edit,), rows=True, any_column=True)
     shared = [name for name in old_names if name in new_names]
     old_rows, new_rows = (Counter(tuple(row.get(name, "") for name in shared) for row in rows) for rows in (old, new))
     gone, come = list((old_rows - new_rows).elements()), list((new_rows - old_rows).elements())
@@ -37,8 +37,8 @@ def compare_seeds(before: str | None, after: str | None) -> Difference:
     added = [name for name in new_names if name not in old_names]
     edits += [Edit(f"removed column {name}", "removed_column") for name in old_names if name not in new_names]
     edits += [Edit(f"added column {name}", "added_column") for name in added]
-    nature = "logic" if edits else "formatting"
-    return Difference(nature, tuple(edits), bool(gone or come), frozenset(columns), frozenset(added), False)  # type: ignore[arg-type]
+    nature: Nature = "logic" if edits else "formatting"
+    return Difference(nature, tuple(edits), bool(gone or come), frozenset(columns), frozenset(added))
 
 
 def delimiter_of(text: str) -> str:

@@ -1,5 +1,6 @@
 """The files as they were at any moment, replayed from the commits that a reader may see."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,8 @@ from pathlib import Path
 from citewell.core.history import Commit, Holdings, Repository
 from citewell.lineage.memo import Memo
 from citewell.lineage.paths import SQL_ENDINGS, is_json, is_under
+
+_Moves = Mapping[str, Sequence[tuple[int, str]]]  # from each path: the turn of each move, and where it led
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,8 @@ class Timeline:
 
     def paths_of(self, path: str) -> list[str]:
         """A file's path, then those it had before or was given later."""
-        earlier, later = [path], [path]
-        for old, new in self._renames:
-            if old == later[-1]:
-                later.append(new)
-        for old, new in reversed(self._renames):
-            if new == earlier[-1]:
-                earlier.append(old)
-        return list(dict.fromkeys([*earlier, *later]))
+        forwards, backwards = self._renames
+        return list(dict.fromkeys([*_followed(path, backwards), *_followed(path, forwards)]))
 
     def all_paths_of(self, paths: Iterable[str]) -> set[str]:
         return {other for path in paths for other in self.paths_of(path)}
@@ -108,9 +105,11 @@ class Timeline:
         return {change.path for r in self.repositories for commit in r.commits for change in commit.files}
 
     @cached_property
-    def _renames(self) -> Sequence[tuple[str, str]]:
+    def _renames(self) -> tuple[_Moves, _Moves]:
+        """Forwards in time, and backwards."""
         changes = (change for r in self.repositories for commit in r.commits for change in commit.files)
-        return [(change.old_path, change.path) for change in changes if change.old_path != change.path]
+        moves = [(change.old_path, change.path) for change in changes if change.old_path != change.path]
+        return _by_start(moves), _by_start((new, old) for old, new in reversed(moves))
 
     def _snapshot(self, time: datetime, pinned: Repository | None, count: int) -> Snapshot:
         files = dict(self.without_history)
@@ -123,3 +122,18 @@ class Timeline:
                 files.update((change.path, change.after) for change in commit.files if change.after)
         has_runs = any(map(is_json, files))
         return Snapshot(dict(sorted(files.items())), self.holdings.dialects, time if has_runs else None)
+
+
+def _by_start(moves: Iterable[tuple[str, str]]) -> _Moves:
+    found = defaultdict(list)
+    for turn, (start, end) in enumerate(moves):
+        found[start].append((turn, end))
+    return dict(found)
+
+
+def _followed(path: str, moves: _Moves) -> Iterator[str]:
+    step: tuple[int, str] | None = (-1, path)
+    while step:
+        turn, path = step
+        yield path
+        step = next((move for move in moves.get(path, ()) if move[0] > turn), None)

@@ -19,7 +19,8 @@ from citewell.lineage.projects import Project, Role, read_project, told_apart
 from citewell.lineage.python_models import refs_in_python
 from citewell.lineage.sql.tracing import trace
 from citewell.lineage.sql.values import Script
-from citewell.lineage.templates.rendering import Package, Rendered, Renderer, snapshot_names
+from citewell.lineage.templates.rendering import Package, Rendered, Renderer
+from citewell.lineage.templates.scanning import has_jinja, snapshot_names
 from citewell.lineage.timeline import Snapshot
 from citewell.lineage.vba.finding import MacroFile, read_macros
 
@@ -186,7 +187,7 @@ class Tree:
         if unit.path.endswith(".py"):
             refs = refs_in_python(text)
             return _plain("", refs or (), "It is not valid Python." if refs is None else _IN_PYTHON)
-        if unit.kind == "script" and "{{" not in text and "{%" not in text and "{#" not in text:
+        if unit.kind == "script" and not has_jinja(text):
             return _plain(text)
         signature, renderer = self._renderer(unit.project, self.dialect_of(unit))
         inputs = (signature, self.files[unit.path], unit.name, incremental)

@@ -11,7 +11,18 @@ from citewell.core.errors import CitewellError
 from citewell.core.movement import MOVED
 from citewell.core.names import TICKET_KEY
 from citewell.core.words import STOP_WORDS, stem, words
-from citewell.lineage.model import Column, Lineage, Term, full_name, last_part, may_be_same
+from citewell.lineage.model import (
+    Column,
+    Lineage,
+    Table,
+    Term,
+    by_last_part,
+    full_name,
+    keys_by_column,
+    last_part,
+    may_be_same,
+    unquoted,
+)
 from citewell.lineage.walk import hops_from
 
 _TOKEN = re.compile(r"`([^`]+)`|([\w$]+(?:[.-][\w$]+)*)")
@@ -61,8 +72,8 @@ class Vocabulary:
 
     def tables_named(self, name: str) -> list[str]:
         """The keys that a name fits. A table's own name counts before its name in the warehouse."""
-        name = re.sub(r"[\"`\[\]]", "", name.strip().lower())
-        alike = [self.lineage.tables[key] for key in self._by_last_part.get(last_part(name), ())]
+        name = unquoted(name.strip().lower())
+        alike = self._by_last_part.get(last_part(name), ())
         exact = [table.key for table in alike if name in (table.name, full_name(table.key))]
         fitting = [table for table in alike if may_be_same(table.relation, name) or may_be_same(table.name, name)]
         return exact or [table.key for table in fitting if table.files] or [table.key for table in fitting]
@@ -166,20 +177,12 @@ class Vocabulary:
         return tuple(target for target in targets if target[0] not in above) or tuple(targets)
 
     @cached_property
-    def _by_last_part(self) -> Mapping[str, Sequence[str]]:
-        found = defaultdict(list)
-        for table in self.lineage.tables.values():
-            for last in {last_part(table.name), last_part(table.relation)}:
-                found[last].append(table.key)
-        return found
+    def _by_last_part(self) -> Mapping[str, Sequence[Table]]:
+        return by_last_part(self.lineage.tables.values())
 
     @cached_property
     def _by_column(self) -> Mapping[str, Sequence[str]]:
-        found = defaultdict(list)
-        for table in self.lineage.tables.values():
-            for column in table.columns:
-                found[column].append(table.key)
-        return found
+        return keys_by_column(self.lineage.tables.values())
 
     @cached_property
     def _terms(self) -> Mapping[tuple[str, ...], Sequence[Term]]:

@@ -32,7 +32,7 @@ def hops_from(lineage: Lineage, keys: Iterable[str], direction: Direction, depth
     return dict(sorted(((k, n) for k, n in hops.items() if n), key=lambda item: (item[1], lineage.name_of(item[0]))))
 
 
-def edges_into(table: Table, column: str) -> Iterator[ColumnEdge]:
+def _edges_into(table: Table, column: str) -> Iterator[ColumnEdge]:
     """A filter or a join bears on every column of the table that it builds."""
     target = (table.key, column)
     yield from (ColumnEdge(source, target, "value") for source in (table.origins(column) if column != ROWS else ()))
@@ -42,7 +42,7 @@ def edges_into(table: Table, column: str) -> Iterator[ColumnEdge]:
 
 def all_edges_into(table: Table) -> Iterator[ColumnEdge]:
     for column in table.values or (ROWS,):
-        yield from edges_into(table, column)
+        yield from _edges_into(table, column)
 
 
 def column_edges(lineage: Lineage, start: Column, direction: Direction, depth: int | None = None) -> list[ColumnEdge]:
@@ -82,7 +82,7 @@ def _upstream(lineage: Lineage, start: Column, depth: int | None) -> list[Column
     edges: list[ColumnEdge] = []
 
     def step(column: Column) -> list[Column]:
-        found = list(edges_into(lineage.tables[column[0]], column[1])) if column[0] in lineage.tables else []
+        found = list(_edges_into(lineage.tables[column[0]], column[1])) if column[0] in lineage.tables else []
         edges.extend(found)
         return [edge.source for edge in found]
 

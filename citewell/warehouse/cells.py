@@ -29,7 +29,7 @@ def bounded(given: Iterable[Sequence[Any]], columns: Iterable[str], max_rows: in
         if len(rows) == max_rows:
             cuts.append(f"Cut at the row limit of {len(rows):,}; the query gives more rows.")
             break
-        cells = [_fitted(json_value(value)) for value in fetched]
+        cells = [_fitted(_json_value(value)) for value in fetched]
         row = tuple(cell for cell, _ in cells)
         room -= len(json.dumps(row))
         if room < 0:
@@ -50,7 +50,7 @@ def tables_from(listing: Iterable[Sequence[Any]]) -> tuple[Table, ...]:
     )
 
 
-def json_value(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
     match value:
         case None | bool() | int() | str():
             return value
@@ -65,9 +65,9 @@ def json_value(value: Any) -> Any:
         case bytes() | bytearray() | memoryview():
             return f"\\x{value[:MAX_CELL_CHARACTERS].hex()}"
         case Mapping():
-            return {as_text(json_value(key)): json_value(item) for key, item in value.items()}
+            return {as_text(_json_value(key)): _json_value(item) for key, item in value.items()}
         case list() | tuple():
-            return [json_value(item) for item in value]
+            return [_json_value(item) for item in value]
     return str(value)
 
 

@@ -10,7 +10,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from citewell.core.errors import one_line
 from citewell.warehouse.values import Kind, RefusedError
 
-MAX_STATEMENT_CHARACTERS = 100_000
+_MAX_STATEMENT_CHARACTERS = 100_000
 
 _OPENINGS = {"SELECT", "WITH", "VALUES", "TABLE", "("}
 _DUCKDB_OPENINGS = {*_OPENINGS, "FROM", "PIVOT", "UNPIVOT", "DESCRIBE", "SUMMARIZE", "SHOW"}
@@ -78,8 +78,8 @@ def _one_query(sql: str, dialect: str, allowed: Collection[str] = ()) -> exp.Exp
 
 
 def _parse_one(sql: str, dialect: str) -> tuple[list[Token], exp.Expr]:
-    if len(sql) > MAX_STATEMENT_CHARACTERS:
-        raise RefusedError.because(f"the statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters")
+    if len(sql) > _MAX_STATEMENT_CHARACTERS:
+        raise RefusedError.because(f"the statement is longer than {_MAX_STATEMENT_CHARACTERS:,} characters")
     if re.search("[\0\ud800-\udfff]", sql):
         raise RefusedError.because("the statement holds bytes that are not text")
     if dialect != "sqlite" and re.search(r'(?<![\w"])u&"', sql, re.IGNORECASE):

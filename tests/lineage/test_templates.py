@@ -7,7 +7,9 @@ import sqlglot
 from sqlglot import exp
 
 from citewell.lineage.declarations import Ref
-from citewell.lineage.templates.rendering import Package, Renderer, code_tokens, macros_in, snapshot_names
+from citewell.lineage.templates.rendering import Package, Renderer
+from citewell.lineage.templates.scanning import macros_in, snapshot_names
+from citewell.lineage.templates.tokens import code_tokens
 
 DIALECTS = ["", "bigquery", "databricks", "duckdb", "postgres", "redshift", "snowflake", "trino", "tsql"]
 ORDERS = Ref("model", "orders")

@@ -4,6 +4,7 @@ import re
 
 from citewell.lineage.declarations import ExposureFacts, Ref
 from citewell.lineage.declared.entries import Entry, as_list, distinct, text_of
+from citewell.lineage.model import unquoted
 
 _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _ARGUMENT = re.compile(r"""(?:\b(\w+)\s*=\s*)?(?:'([^']*)'|"([^"]*)"|(\d[\d.]*))""")
@@ -50,7 +51,7 @@ def parents_of(node: Entry) -> tuple[Ref, ...]:
 
 def dotted(*parts: str) -> str:
     """Jinja keeps its case and quotes, since it has yet to be rendered."""
-    return ".".join(part if "{" in part else re.sub(r'["`\[\]]', "", part).lower() for part in parts if part)
+    return ".".join(part if "{" in part else unquoted(part).lower() for part in parts if part)
 
 
 def meta_of(entry: Entry) -> Entry:

@@ -151,7 +151,6 @@ class _Builder:
         return _Built(target.value, line, line, target.size, target.height, target.text)
 
     def _collection(self, start: Any, depth: int) -> _Built:
-
         parts: list[_Built] = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             parts.append(self._build(event, depth + 1))

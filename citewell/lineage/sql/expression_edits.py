@@ -11,7 +11,7 @@ from citewell.lineage.sql.pairing import Pairing, columns_of, words_of
 from citewell.lineage.sql.scopes import plain_name, table_name
 from citewell.lineage.sql.wording import SHORT, Quoter, contrasted, shortened
 
-Change = tuple[exp.Expr | None, exp.Expr | None]
+_Change = tuple[exp.Expr | None, exp.Expr | None]
 
 _MOST_PARTS = 4
 _UNIT_OF_MEANING = (
@@ -98,7 +98,7 @@ class Versions:
     def whole(self, old: exp.Expr, new: exp.Expr) -> tuple[str, str]:
         return contrasted(self.old.quote(old), self.new.quote(new))
 
-    def _sentence(self, change: Change, name: str) -> str:
+    def _sentence(self, change: _Change, name: str) -> str:
         old, new = change
         if old and new:
             return "changed {} to {} in {}".format(*self.whole(old, new), name)
@@ -106,7 +106,7 @@ class Versions:
             return f"added {_role(new)}{shortened(self.new.quote(new))} to {name}"
         return f"removed {_role(old)}{shortened(self.old.quote(old))} from {name}" if old else ""
 
-    def _changes(self, old: exp.Expr, new: exp.Expr) -> Iterator[Change]:
+    def _changes(self, old: exp.Expr, new: exp.Expr) -> Iterator[_Change]:
         old, new = unwrapped(old), unwrapped(new)
         if self.same(old, new):
             return
@@ -121,9 +121,9 @@ class Versions:
         is_small = len(changes) > 1 and max(len(self.old.quote(old)), len(self.new.quote(new))) <= SHORT
         yield from changes if changes and not is_small else [(old, new)]
 
-    def _within(self, old: exp.Expr, new: exp.Expr) -> list[Change]:
+    def _within(self, old: exp.Expr, new: exp.Expr) -> list[_Change]:
         """Nothing if the difference lies in the node itself, or in the order of its arguments."""
-        changes: list[Change] = []
+        changes: list[_Change] = []
         for key in dict.fromkeys([*old.args, *new.args]):
             was, now = listed_argument(old.args.get(key)), listed_argument(new.args.get(key))
             if list(map(self.old.text_key, was)) == list(map(self.new.text_key, now)):
@@ -135,7 +135,7 @@ class Versions:
             changes += found
         return changes
 
-    def _listed(self, old: Sequence[exp.Expr], new: Sequence[exp.Expr]) -> list[Change]:
+    def _listed(self, old: Sequence[exp.Expr], new: Sequence[exp.Expr]) -> list[_Change]:
         pairing = self.unmatched(old, new).by_likeness(words_of, 0.5).by_elimination()
         changes = [change for pair in pairing.pairs for change in self._changes(*pair)]
         return [*changes, *((None, item) for item in pairing.added), *((item, None) for item in pairing.removed)]

@@ -62,7 +62,7 @@ class Rest:
     def column(self, name: str) -> Trail:
         marks = self.trail.marks | {Mark("value", table, name) for table in self.tables}
         trail = Trail(marks, self.trail.digest + hash(("column", name)))
-        return trail.doubting(unsettled(name, self.rivals)) if self.rivals else trail
+        return trail.doubting(_unsettled(name, self.rivals)) if self.rivals else trail
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def one_of(rests: Sequence[Rest], name: str) -> Trail:
     if len({each.marks for each in trails}) == 1:
         return trail
     tables = [table for rest in likely for table in rest.tables + rest.rivals or ("a nested value",)]
-    return Trail(digest=trail.digest).doubting(unsettled(name, tables))
+    return Trail(digest=trail.digest).doubting(_unsettled(name, tables))
 
 
 def stacked(parts: Sequence[Relation], *, by_name: bool) -> Relation:
@@ -185,7 +185,7 @@ def _stacked_rest(parts: Sequence[Relation]) -> Rest:
     return Rest(tuple(dict.fromkeys(tables)), trail, dropped, rests[0].place, rivals=tuple(dict.fromkeys(rivals)))
 
 
-def unsettled(column: str, tables: Iterable[str]) -> str:
+def _unsettled(column: str, tables: Iterable[str]) -> str:
     return f"Column {column} could come from {listed(tables, 'or')}, whose columns are not known."
 
 

@@ -7,6 +7,7 @@ Verb = Literal["select", "create", "insert", "merge", "update", "delete"]
 EditKind = Literal[
     "filter", "join", "source", "grouping", "value", "added_column", "removed_column", "rename", "statement", "other"
 ]
+# Each outweighs those before it.
 Nature = Literal["same", "formatting", "comments", "rename", "logic", "unknown"]
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from jinja2.utils import Namespace
 
 MAX_STEPS = 1_000_000
-MAX_CHARACTERS = 30_000_000  # read or made in all, which bounds memory too
-MAX_SIZE = 2_000_000  # of one value, and of the output
-MAX_DEPTH = 48  # of calls; reached well before Python's own limit
+_MAX_CHARACTERS = 30_000_000  # read or made in all, which bounds memory too
+_MAX_SIZE = 2_000_000  # of one value, and of the output
+_MAX_DEPTH = 48  # of calls; reached well before Python's own limit
 MAX_BITS = 70
 _COLLECTIONS = (list, tuple, dict)
 
@@ -30,7 +30,7 @@ class Budget:
         self.characters += characters
         if self.steps > MAX_STEPS:
             raise LimitError("it takes too many steps")
-        if characters > MAX_SIZE or self.characters > MAX_CHARACTERS:
+        if characters > _MAX_SIZE or self.characters > _MAX_CHARACTERS:
             raise LimitError("it makes too much text")
 
     def weigh(self, value: Any) -> int:
@@ -43,7 +43,7 @@ class Budget:
             part = waiting.pop()
             if isinstance(part, _COLLECTIONS):
                 parts += len(part)
-                if parts > MAX_SIZE // 4:  # also ends a list that holds itself
+                if parts > _MAX_SIZE // 4:  # also ends a list that holds itself
                     break
                 waiting += part.items() if isinstance(part, dict) else part
             elif isinstance(part, str):
@@ -58,7 +58,7 @@ class Budget:
 
     @contextmanager
     def deeper(self) -> Iterator[None]:
-        if self.depth >= MAX_DEPTH:
+        if self.depth >= _MAX_DEPTH:
             raise LimitError("its macros or variables call each other without end")
         self.spend(10)
         self.depth += 1

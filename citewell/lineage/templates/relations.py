@@ -12,7 +12,7 @@ from citewell.lineage.declarations import Ref
 from citewell.lineage.templates.budget import budget
 from citewell.lineage.templates.values import PREFIX, Record, Value
 
-MODELS, SOURCES = "dbt_ref", "dbt_source"
+_MODELS, SOURCES = "dbt_ref", "dbt_source"
 _DIALECTS = (
     "bigquery",
     "clickhouse",
@@ -26,9 +26,9 @@ _DIALECTS = (
     "tsql",
 )
 _NO_DATABASE = f"{PREFIX}_database"  # a model's placeholder has two parts, but templates spell out three
-PLACEHOLDER = re.compile(rf"\b(?:{MODELS}|{SOURCES})(?:\.\w+){{1,2}}")
-_AFTER_KEYWORD = re.compile(rf"(?i)\b(from|join)(?=(?:{MODELS}|{SOURCES})\.)")  # legal where dbt quotes its names
-_SPELT_OUT = re.compile(rf"{_NO_DATABASE}\.(?={MODELS}\.)")
+PLACEHOLDER = re.compile(rf"\b(?:{_MODELS}|{SOURCES})(?:\.\w+){{1,2}}")
+_AFTER_KEYWORD = re.compile(rf"(?i)\b(from|join)(?=(?:{_MODELS}|{SOURCES})\.)")  # legal where dbt quotes its names
+_SPELT_OUT = re.compile(rf"{_NO_DATABASE}\.(?={_MODELS}\.)")
 
 
 def digest(text: str) -> str:
@@ -123,8 +123,8 @@ class Relation(Value):
 
 def model_relation(ref: Ref) -> Relation:
     if ref.project:
-        return Relation(MODELS, plain_name(ref.project), plain_name(ref.name))
-    return Relation(_NO_DATABASE, MODELS, plain_name(ref.name))
+        return Relation(_MODELS, plain_name(ref.project), plain_name(ref.name))
+    return Relation(_NO_DATABASE, _MODELS, plain_name(ref.name))
 
 
 def column(name: Any, dtype: Any = "varchar", *_: Any, **__: Any) -> Record:

@@ -16,12 +16,12 @@ from citewell.lineage.templates.macros import Library, Package
 from citewell.lineage.templates.placing import placed
 from citewell.lineage.templates.relations import PLACEHOLDER, with_placeholders_whole
 from citewell.lineage.templates.running import Run, Setting
-from citewell.lineage.templates.scanning import blocks, has_jinja, literal_calls, macros_in, snapshot_names
+from citewell.lineage.templates.scanning import blocks, has_jinja, literal_calls
 from citewell.lineage.templates.spelling import Speller
-from citewell.lineage.templates.tokens import SQL_TOKEN, code_tokens
+from citewell.lineage.templates.tokens import SQL_TOKEN
 from citewell.lineage.templates.values import MARK, PREFIX
 
-__all__ = ["Package", "Rendered", "Renderer", "code_tokens", "macros_in", "snapshot_names"]
+__all__ = ["Package", "Rendered", "Renderer"]
 
 _HOOKS = re.compile(r"(pre|post)[-_]hook|sql_header")  # dbt renders these a second time
 _EMPTY_QUERY = re.compile(r"(?i)\b(?:as|from)\s*+\(\s*+\)")

@@ -17,7 +17,7 @@ from citewell.lineage.templates.scanning import has_jinja, literal_calls
 from citewell.lineage.templates.values import Gaps, Record, Routine, Unknown, arguments_of, exposed, nothing
 
 
-class RenderError(Exception):
+class _RenderError(Exception):
     """A template does not compile."""
 
 
@@ -99,7 +99,7 @@ class Run:
 
     def _start(self, source: Compiled, package: str) -> tuple[str, Context]:
         if source.template is None:
-            raise RenderError(source.error)
+            raise _RenderError(source.error)
         for problem in source.problems:
             self.gaps.note(problem)
         scope: Any = _Scope(self, package, source.assigned)

@@ -67,7 +67,7 @@ class _Formatter(SandboxedFormatter):
         return str(value) if isinstance(value, Value) else super().format_field(value, format_spec)
 
 
-class Sandbox(SandboxedEnvironment):
+class _Sandbox(SandboxedEnvironment):
     intercepted_binops = frozenset(SandboxedEnvironment.default_binop_table)
 
     def __init__(self) -> None:
@@ -244,4 +244,4 @@ def _text(_: Context, value: Any) -> str:
     return str(value)
 
 
-SANDBOX = Sandbox()
+SANDBOX = _Sandbox()

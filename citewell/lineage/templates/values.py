@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from jinja2 import ChainableUndefined
 
+from citewell.lineage.model import STAND_IN
 from citewell.lineage.templates.budget import LimitError, budget
 
-PREFIX = "dbt_unknown"
+PREFIX = STAND_IN
 MARK = re.compile("[\U000f0000-\U000fffff]")  # private use; one character survives whatever is done to a string
 _FIRST_MARK = 0xF0000
 _MAX_MARKS = 10_000

@@ -17,7 +17,7 @@ from citewell.warehouse.cells import fetch, tables_from
 from citewell.warehouse.postgres_url import malformed_url, parse_postgres_url
 from citewell.warehouse.values import QueryError, RefusedError, Request, Rows, Schema
 
-Connection = psycopg.Connection[tuple[Any, ...]]
+_Connection = psycopg.Connection[tuple[Any, ...]]
 
 _MAX_CONNECT_SECONDS = 10
 _FIRST_WITH_READER_ROLE = 140000
@@ -66,7 +66,7 @@ def schema(request: Request) -> Schema:
         return Schema(tables_from(connection.execute(_COLUMNS)))
 
 
-def _refuse_acting_functions(connection: Connection, sql: str) -> None:
+def _refuse_acting_functions(connection: _Connection, sql: str) -> None:
     code = _LITERAL_OR_COMMENT.sub(lambda match: match[1] or " ", sql).lower()
     names = [called or field for called, field in _CALL.findall(code)]
     if found := connection.execute(_ACTING_FUNCTIONS, [names, _HARMLESS]).fetchone():
@@ -74,7 +74,7 @@ def _refuse_acting_functions(connection: Connection, sql: str) -> None:
 
 
 @contextmanager
-def _connected(request: Request) -> Iterator[Connection]:
+def _connected(request: Request) -> Iterator[_Connection]:
     """The transaction is never committed."""
     try:
         with closing(_opened(request)) as connection:
@@ -92,7 +92,7 @@ def _connected(request: Request) -> Iterator[Connection]:
         raise QueryError(f"PostgreSQL could not run the query: {one_line(reason)}") from error
 
 
-def _opened(request: Request) -> Connection:
+def _opened(request: Request) -> _Connection:
     url = parse_postgres_url(request.address)
     try:
         connection = psycopg.connect(
