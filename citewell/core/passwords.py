@@ -5,7 +5,7 @@ import re
 LEFT_OUT = "(left out)"
 
 _SECRET = r"(?:pwd|passw(?:or)?d|secret|token|(?:api|account|access)[_-]?key)"
-_VALUE = r"""(?:\{[^}\n]+\}|'[^'\n]+'|""[^"\n]+""|(?!["' ])(?:(?!'[ \t]*(?:[,)]|$))[^;\n])+)"""
+_VALUE = r"""(?:\{[^}\n]{1,200}\}|'[^'\n]+'|""[^"\n]+""|(?!["' ])(?:(?!'[ \t]*(?:[,)]|$))[^;\n])+)"""
 # SQL compares columns of these names too, but only after a keyword, a comma or a table's name.
 _SETTING = re.compile(
     rf"(?:;[ \t]*|OLEDB:[a-z ]{{0,20}})\w{{0,30}}{_SECRET}[ \t]*=[ \t]*({_VALUE})"

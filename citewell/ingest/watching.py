@@ -53,5 +53,9 @@ def _ticks(folders: Sequence[Path], matters: Callable[[object, str], bool], stop
         yield bool(folders)
 
 
-def _stamps(paths: Sequence[Path]) -> list[str]:
-    return [fingerprint(path) if os.path.isfile(path) else "" for path in paths]
+def _stamps(paths: Sequence[Path]) -> dict[Path, str]:
+    stamps = {}
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError):  # an editor is replacing it just now
+            stamps[path] = fingerprint(path)
+    return stamps

@@ -242,3 +242,13 @@ def test_an_issue_is_unassigned_only_if_the_export_has_the_field():
 
 def test_a_wiki_table_of_labels_and_values_has_no_header():
     assert wiki_to_markdown("||Lead|Ana|\n||Deputy|Bo|", {}) == "- Lead: Ana\n- Deputy: Bo"
+
+
+def test_work_logs_that_the_export_lacks_are_named():
+    issue = jira_issue()
+    issue["fields"]["worklog"] = {"total": 21, "worklogs": [{"timeSpent": "1h"}]}
+    assert "it holds only 1 of the 21 work logs of DQ-17" in read(issue)[0].notices
+
+
+def test_each_struck_sentence_is_marked():
+    assert wiki_to_markdown("-Pay now. Add tax. Ask Bo.-") == "~~Pay now.~~ ~~Add tax.~~ ~~Ask Bo.~~"

@@ -300,3 +300,9 @@ def test_no_word_is_lost_and_each_is_cited_to_its_author(paragraphs, width):
         expected |= {word: [BEN if is_quoted else ANA] for word in words}
     converted = read(mail(body))
     assert {word: locators_of(converted, word) for word in expected} == expected
+
+
+def test_a_comparison_keeps_its_sign_and_a_quoted_figure_its_author():
+    assert "\\>5% needs approval" in read(mail("Rules:\n\n>5% needs approval")).text
+    reply = read(mail(html="<p>No.</p><p>Bo wrote:<br>&gt; Refunds take<br>&gt; 90 days.</p>"))
+    assert locators_of(reply, "90 days") == ["quoted message from Bo"]

@@ -144,3 +144,10 @@ def test_no_word_is_lost_and_each_is_cited_to_its_cell(shapes):
         expected |= {word: [f"cell {position}, output"] for word in results if is_code}
     converted = read(*cells)
     assert {word: locators_of(converted, word) for word in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "source", ["Run <script-name> now.", "~~~\n<script>\n~~~", "- Add:\n  ```\n  <style> `\n  ```"]
+)
+def test_what_only_looks_like_a_script_hides_nothing(source):
+    assert read(markdown(f"{source}\n\nThe end.")).text == f"{source}\n\nThe end."

@@ -138,6 +138,21 @@ def test_a_file_pinned_to_a_page_is_an_attachment():
     assert read(saved.getvalue()).attachments == (Attachment("note.txt", b"Checked."),)
 
 
+@pytest.mark.parametrize("repeats", [0, 4])
+def test_a_strike_over_several_lines_quotes_only_the_words_it_covers(repeats):
+    middle = ["pay within ninety days of the end of the month of sale"] * repeats
+    last = 680 - 12 * (repeats + 1)
+    with pdfium.PdfDocument(drawn(lambda c: write(c, ["Customers must", *middle, "always pay in full."]))) as document:
+        strike = raw.FPDFPage_CreateAnnot(page := document[0], raw.FPDF_ANNOT_STRIKEOUT)
+        raw.FPDFAnnot_SetRect(strike, raw.FS_RECTF(70, 690, 400, last - 2))
+        for left, right, y in [(121, 400, 680), *((70, 400, y) for y in range(668, last, -12)), (70, 104, last)]:
+            quad = raw.FS_QUADPOINTSF(left, y + 9, right, y + 9, left, y - 2, right, y - 2)
+            raw.FPDFAnnot_AppendAttachmentPoints(strike, quad)
+        raw.FPDFPage_CloseAnnot(strike), page.close()
+        document.save(saved := io.BytesIO())
+    assert read(saved.getvalue()).text.endswith(f'Struck out: "{" ".join(["must", *middle, "always"])}"')
+
+
 def test_pictures_are_given_once_and_only_when_wanted():
     def page(canvas):
         write(canvas, [RULE])

@@ -357,3 +357,14 @@ def test_a_short_bold_line_heads_the_text_beneath_it():
     chunks = read(document).chunks
     assert [chunk.heading for chunk in chunks] == ["Leave > Peru", "Leave > Chile", "Leave > Pay"]
     assert "15 days.\n\nTotal: 45\n" in chunks[1].text
+
+
+def test_the_style_of_a_paragraph_can_hide_it_or_strike_it_out():
+    effects = {"Hint": "vanish", "Void": "strike"}
+    styles = "".join(
+        f'<w:style w:styleId="{name}"><w:rPr><w:{tag}/></w:rPr></w:style>' for name, tag in effects.items()
+    )
+    hint, void = (f'<w:pStyle w:val="{name}"/>' for name in effects)
+    kept = run("Pay in ", '<w:strike w:val="0"/>') + "<w:r><w:t>90 days.</w:t></w:r>"
+    converted = read(bare(paragraph("Enter 30 here.", hint) + paragraph(kept, void), styles=styles))
+    assert (converted.text, converted.notices) == ("Pay in ~~90 days.~~", ("text formatted as hidden is not read",))

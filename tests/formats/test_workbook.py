@@ -56,6 +56,11 @@ def test_zero_and_false_are_kept_and_each_row_has_its_number():
         (-1234.5, "[$£-809]#,##0.00;[Red](#,##0.00)", "-£1,234.50"),
         (1234.567, '#,##0.0 "kg"', "1,234.567 kg"),
         (1_500_000, '0.0,,"m"', "1500000"),
+        (-0.05, "+0.0%;-0.0%", "-5.0%"),
+        (0.05, "+0.0%;-0.0%", "+5.0%"),
+        (0, "▲0%;▼0%;0%", "0%"),
+        (-5, '$0" gain";$0" loss"', "-$5"),
+        (0, '$0;($0);"-"', "$0"),
         (420, "00000", "00420"),
         (0.00001234, "0.00E+00", "0.00001234"),
         (1234567890123456, "General", "1234567890123456"),
@@ -373,3 +378,13 @@ def test_every_cell_is_in_a_chunk_whose_locator_covers_it(kinds, merged):
         is_title = any(mark in chunk.heading for chunk in document.chunks)
         assert mark in document.text
         assert is_title or any(area.top <= row <= area.bottom and area.left <= column <= area.right for area in areas)
+
+
+def test_a_raised_digit_is_no_part_of_a_figure_and_each_struck_sentence_is_marked():
+    def fill(book):
+        sheet = book.add_worksheet()
+        sheet.write_rich_string("A1", "Sales were 4,500", book.add_format({"font_script": 1}), "1")
+        sheet.write("A3", "Pay in 90 days. Add 2%. Ask Bo.", book.add_format({"font_strikeout": True}))
+
+    text = read(built_workbook(fill)).text
+    assert "4,500^1" in text and "~~Pay in 90 days.~~ ~~Add 2%.~~ ~~Ask Bo.~~" in text

@@ -210,6 +210,13 @@ def test_an_old_workbook_marks_struck_cells():
     assert "~~Withdrawn~~" in read(saved(book)).text
 
 
+def test_an_old_workbook_marks_struck_and_raised_parts_of_a_cell():
+    book = old_workbook()
+    plain, void, high = map(xlwt.easyfont, ("", "struck_out on", "escapement superscript"))
+    book.get_sheet(0).write_rich_text(0, 0, ["Pay in ", ("90", void), (" 45", plain), ("1", high)])
+    assert "Pay in ~~90~~ 45^1" in read(saved(book)).text
+
+
 def test_an_old_workbook_has_its_formulas_spelled_exactly():
     formulas = [
         "B1-(C1-$D$1)/(2*E$1)",

@@ -13,7 +13,7 @@ from citewell.ingest.markdown import Outline
 from citewell.ingest.spans import MAX_CHARACTERS, Lines
 from citewell.ingest.tables import row_groups, table_head, table_row
 
-_BLOCK_SYNTAX = re.compile(r"^( {0,3})(?=#{1,6}(?:\s|$)|```|~~~|<|[-=]+[ \t]*$)", re.MULTILINE)
+_BLOCK_SYNTAX = re.compile(r"^( {0,3})(?=#{1,6}(?:\s|$)|```|~~~|<|> ?[=\d$£€]|[-=]+[ \t]*$)", re.MULTILINE)
 _OPENING = re.compile(r"\w[^\s|*`\[\]]*(?: [^\s|*`\[\]]+){0,5}")
 # A vector of one more screenful of figures tells nothing new, so later rows are found by keyword alone.
 _EMBEDDED_CHUNKS_OF_A_TABLE = 50
@@ -21,7 +21,7 @@ _NOWHERE = Place()
 
 
 def as_plain_text(text: str) -> str:
-    """Escapes only what would start a heading, a listing or HTML, so that `net_rev_usd` stays as written."""
+    """Escapes only what would be read as markup, as "> 90 days" would. `net_rev_usd` stays as written."""
     return _BLOCK_SYNTAX.sub(r"\1\\", text)
 
 

@@ -1,4 +1,4 @@
-"""Type that bears on meaning: a bold line in place of a heading, and text that is struck out."""
+"""Type that bears on meaning: a bold line in place of a heading, and text that is struck out or raised."""
 
 import re
 
@@ -10,7 +10,7 @@ _ASIDE = re.compile(
     r"\(|(?:table|figure|fig\.|chart|exhibit) ?\d|(?:note|tip|hint|info|warning|caution|important|example)s?\W*$",
     re.IGNORECASE,
 )
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|\n+")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|(?<=\S)[ \t]*\n\s*")
 _MOST_WORDS = 12
 
 
@@ -23,5 +23,13 @@ def reads_as_heading(text: str) -> bool:
 
 
 def struck(text: str) -> str:
-    """Each sentence has marks of its own, since it may be quoted alone."""
-    return "~~" + _SENTENCE_BREAK.sub(r"~~\g<0>~~", text.replace("~~", "")) + "~~"
+    """Each sentence has marks of its own, since it may be quoted alone. Markdown wants them within the spaces."""
+    if not (core := text.strip()):
+        return text
+    marked = _SENTENCE_BREAK.sub(r"~~\g<0>~~", core.replace("~~", ""))
+    return text.replace(core, f"~~{marked}~~", 1)
+
+
+def raised(text: str) -> str:
+    """Set apart if it would otherwise lengthen the figure before it: 10^6 is not 106."""
+    return f"^{text}" if re.match(r"[-−+]?\d", text) else text

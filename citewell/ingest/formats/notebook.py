@@ -27,8 +27,9 @@ _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|
 _BASE64 = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}={0,2}")
 # Code comes first, so that markup within it is left as written.
 _UNSEEN = re.compile(
-    r"(?P<code>^```.*?(?:^```|\Z)|`[^`\n]+`)|!\[(?P<alt>[^\]\[]*)\]\([^()]*\)|(?P<image><img\b[^<>]*>)"
-    r"|<(?P<tag>script|style)\b.*?(?:</(?P=tag)>|\Z)|<!--.*?(?:-->|\Z)",
+    r"(?P<code>^[ \t]*(?P<fence>```|~~~).*?(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]+`)"
+    r"|!\[(?P<alt>[^\]\[]*)\]\([^()]*\)|(?P<image><img\b[^<>]*>)"
+    r"|<(?P<tag>script|style)[\s>].*?(?:</(?P=tag)>|\Z)|<!--.*?(?:-->|\Z)",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 # What Python prints for an object that it could only draw.

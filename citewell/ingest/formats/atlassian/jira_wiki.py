@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.ingest.formats.emphasis import struck
 from citewell.ingest.formats.table_shapes import as_labelled_values
 from citewell.ingest.formats.web.html_markdown import inline_code, link
 from citewell.ingest.tables import markdown_table
@@ -108,7 +109,7 @@ def _inline(text: str, people: Mapping[str, str]) -> str:
         if match["stressed"]:
             return _inline(match["stressed"], people)
         if match["struck"]:
-            return f"~~{_inline(match['struck'], people)}~~"
+            return struck(_inline(match["struck"], people))
         return match["file"] or match["bare"] or match["escaped"] or "\n"
 
     return _INLINE.sub(replacement, text)

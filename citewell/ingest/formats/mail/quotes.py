@@ -75,6 +75,8 @@ def _unmarked(body: str) -> Iterator[tuple[int, str]]:
     """Each line's depth of quoting, and its text."""
     depth, is_in_listing = 0, False
     for line in body.split("\n"):
+        if depth and line.startswith("\\>"):  # within a quotation, it was no comparison after all
+            line = line[1:]
         marks = None if is_in_listing or (not depth and _COMPARISON.match(line)) else _MARKS.match(line)
         is_in_listing ^= line.startswith("```")
         depth = marks[0].count(">") if marks else 0

@@ -8,7 +8,7 @@ from typing import Literal
 
 from citewell.ingest.describe import date_of
 from citewell.ingest.formats.composer import as_plain_text, fenced, link_target
-from citewell.ingest.formats.emphasis import struck
+from citewell.ingest.formats.emphasis import raised, struck
 from citewell.ingest.tables import markdown_table
 
 _WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Block:
 
 
 def joined(runs: Iterable[Run]) -> str:
-    """Only formatting that changes the meaning is kept: a struck-out rule is void, and 10^6 is not 106."""
+    """Only formatting that changes the meaning is kept."""
     pieces = []
     for address, linked in groupby((run for run in runs if run.text), lambda run: run.address):
         styles = groupby(linked, lambda run: (run.is_struck, run.is_raised))
@@ -103,9 +103,8 @@ def as_line(blocks: Iterable[Block]) -> str:
 
 
 def _styled(text: str, is_struck: bool, is_raised: bool) -> str:
-    if is_raised and re.match(r"[-−+]?\d", text):
-        text = f"^{text}"
-    return text.replace(core, struck(core), 1) if is_struck and (core := text.strip()) else text
+    text = raised(text) if is_raised else text
+    return struck(text) if is_struck else text
 
 
 def _between(opening: str, text: str, closing: str) -> str:

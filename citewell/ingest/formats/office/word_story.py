@@ -68,6 +68,7 @@ class Story:
         self._part, self._styles, self._drawings, self._margin = part, styles, drawings, margin
         self._place = place
         self._fields = Fields()
+        self._style = ""  # of the paragraph being read
 
     def blocks(self, container: Element) -> list[Block]:
         return [block for blocks in self.steps(container) for block in blocks]
@@ -78,6 +79,7 @@ class Story:
         for element in _within(container, "p", "tbl", "altChunk"):
             if element.tag == "p":
                 drawn: list[Block] = []
+                self._style = setting(element, "pPr/pStyle")
                 carried.extend(self._runs(element, drawn))
                 self._fields.end_paragraph()
                 if any(element.find(f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom")):
@@ -108,9 +110,9 @@ class Story:
 
     def _run(self, run: Element, drawn: list[Block], address: str) -> Iterator[Run]:
         is_hidden = is_struck = is_raised = False
-        if run.find("rPr") is not None:
-            is_hidden, is_raised = self._styles.has(run, "vanish"), self._styles.is_raised(run)
-            is_struck = self._styles.has(run, "strike") or self._styles.has(run, "dstrike")
+        if self._style or run.find("rPr") is not None:
+            is_hidden, is_raised = self._styles.has(run, "vanish", self._style), self._styles.is_raised(run)
+            is_struck = any(self._styles.has(run, effect, self._style) for effect in ("strike", "dstrike"))
         for child in run:
             is_shown = not self._fields.is_in_instruction
             self._fields.follow(child)

@@ -60,9 +60,9 @@ class Styles:
         is_shown = any(style.find("tblStylePr[@type='firstRow']") is not None for style in styles)
         return is_shown and (is_flagged or setting(table, "tblPr/tblLook", "firstRow") in TRUE)
 
-    def has(self, run: Element, effect: str) -> bool:
-        holder = next((h for h in self._run_holders(run) if h.find(f"rPr/{effect}") is not None), None)
-        return is_on(holder, f"rPr/{effect}")
+    def has(self, run: Element, effect: str, paragraph_style: str) -> bool:
+        holders = (*self._run_holders(run), *self._lineage(paragraph_style))
+        return is_on(next((h for h in holders if h.find(f"rPr/{effect}") is not None), None), f"rPr/{effect}")
 
     def is_raised(self, run: Element) -> bool:
         """LibreOffice may write a superscript as smaller text in a higher position."""

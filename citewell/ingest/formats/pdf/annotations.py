@@ -25,7 +25,7 @@ class Annotations:
     def __init__(self, page: pdfium.PdfPage, frame: Frame, words: list[Text], files: EmbeddedFiles) -> None:
         self.words = list(words)
         self.notes: list[str] = []
-        self._page, self._plain = page, words
+        self._page, self._frame, self._plain = page, frame, words
         self._by_height = sorted(range(len(words)), key=lambda position: words[position].centre[1])
         for annotation, kind, box in _annotations(page, frame):
             if kind == raw.FPDF_ANNOT_LINK:
@@ -86,10 +86,11 @@ class Annotations:
 
     def _comment(self, annotation: object, kind: int, box: Box) -> None:
         text, author = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"Contents", b"T"))
-        marked = " ".join(self._plain[position].text for position in self._within(box)) if kind in _MARKS else ""
+        boxes = (list(_marked_lines(annotation, self._frame)) or [box]) if kind in _MARKS else []
+        marked = " ".join(self._plain[at].text for at in sorted({at for line in boxes for at in self._within(line)}))
         quote = f' on "{marked}"' if 0 < len(marked) <= _LONGEST_QUOTE else ""
         by = f" by {author}" if author else ""
-        if kind == raw.FPDF_ANNOT_STRIKEOUT and quote:
+        if kind == raw.FPDF_ANNOT_STRIKEOUT and marked:
             self.notes.append(f'Struck out{by}: "{marked}" {text}'.rstrip())
         elif text:
             self.notes.append(f"Comment{by}{quote}: {text}")
@@ -105,6 +106,14 @@ def _annotations(page: pdfium.PdfPage, frame: Frame) -> Iterator[tuple[object, i
                     yield annotation, raw.FPDFAnnot_GetSubtype(annotation), box
             finally:
                 raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _marked_lines(annotation: object, frame: Frame) -> Iterator[Box]:
+    """The box around a mark of several lines also holds words that it does not mark."""
+    for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
+        if raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad := raw.FS_QUADPOINTSF()):
+            xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+            yield frame.box(min(xs), min(ys), max(xs), max(ys))
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:

@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
+from citewell.ingest.formats.emphasis import struck
 from citewell.ingest.formats.sheets.grid import Cell
 
 _EAST_ASIAN_DATES = frozenset([*range(27, 37), *range(50, 59)])
@@ -21,6 +24,15 @@ _TOKEN = re.compile(
 )
 _DIGITS = re.compile(r"[#0?,]*[#0?](?:\.[#0?]*)?|\.[#0?]+")
 _DIGIT_MARKS = frozenset("#0?,.")
+_WORD = re.compile(r"\w+")
+_RISE = re.compile("[+▲△▴↑⬆]")
+
+
+class _Section(NamedTuple):
+    prefix: str
+    digits: str
+    suffix: str
+    is_percent: bool
 
 
 @dataclass(frozen=True)
@@ -44,11 +56,6 @@ class Style:
         return cell._replace(text=struck(cell.text)) if self.is_struck and "~~" not in cell.text else cell
 
 
-def struck(text: str) -> str:
-    """Line by line, and within the spaces at its ends, as Markdown requires."""
-    return re.sub(r"\S(?:.*\S)?", r"~~\g<0>~~", text)
-
-
 def built_in_format(number: int) -> str:
     if number in _LOCAL_CURRENCY:
         return "#,##0.00" if number in (7, 8, 44) else "#,##0"
@@ -67,7 +74,7 @@ def shown(value: float, style: Style, counts_from_1904: bool) -> Cell:
         with suppress(OverflowError, ValueError):
             moment = from_excel(value, MAC_EPOCH if counts_from_1904 else WINDOWS_EPOCH, timedelta=is_duration)
             return Cell(iso_form(moment), "date", style.is_bold)
-    layout = _layout(style.number_format)
+    layout = _layout(style.number_format, 0 if value > 0 else 1 if value else 2)
     digits = _digits(abs(value), layout.is_percent)
     if "e" not in digits:
         whole, _, decimals = digits.partition(".")
@@ -105,22 +112,44 @@ def _time_kind(number_format: str) -> tuple[bool, bool]:
 
 
 @lru_cache(maxsize=1024)
-def _layout(number_format: str) -> _Layout:
-    """The format of positive numbers. One that scales, has conditions or splits the digits is not followed."""
+def _layout(number_format: str, section: int) -> _Layout:
+    """That of positive numbers. One that scales, has conditions or splits the digits is not followed.
+
+    `section` is the part of the format that shows this number: 1 for a negative one, and 2 for zero.
+    """
+    (prefix, digits, suffix, is_percent), *_ = sections = list(_sections(number_format))
+    if not _DIGITS.fullmatch(digits) or re.search(r"\[[<>=]", number_format) or re.search(r"[-(\d]", prefix[:1]):
+        return _Layout(suffix="%" * is_percent, is_percent=is_percent)
+    if 0 < section < len(sections) and (own := sections[section]).digits:
+        prefix, suffix = _without_signs_of_gain(prefix, suffix, f"{own.prefix} {own.suffix}")
+    whole, _, decimals = digits.partition(".")
+    return _Layout(prefix.lstrip(), suffix.rstrip(), whole.count("0"), decimals.count("0"), "," in whole, is_percent)
+
+
+def _without_signs_of_gain(prefix: str, suffix: str, other: str) -> tuple[str, str]:
+    """Such as "+", or a "profit" in whose place the other section says "loss". A unit holds for every number."""
+    words, others = set(_WORD.findall(f"{prefix} {suffix}")), set(_WORD.findall(other))
+    replaced = words - others if others - words else set()
+
+    def kept(affix: str) -> str:
+        return _WORD.sub(lambda word: "" if word[0] in replaced else word[0], _RISE.sub("", affix))
+
+    return kept(prefix), kept(suffix)
+
+
+def _sections(number_format: str) -> Iterator[_Section]:
     prefix = digits = suffix = ""
     is_percent = False
     for token in _TOKEN.finditer(number_format):
-        if token["bare"] == ";":
-            break
         literal = token[token.lastgroup] if token.lastgroup else ""
         is_percent |= token["bare"] == "%"
-        if token["bare"] in _DIGIT_MARKS:
+        if token["bare"] == ";":
+            yield _Section(prefix, digits, suffix, is_percent)
+            prefix, digits, suffix, is_percent = "", "", "", False
+        elif token["bare"] in _DIGIT_MARKS:
             digits += "!" if suffix else literal
         elif digits:
             suffix += literal
         else:
             prefix += literal
-    if not _DIGITS.fullmatch(digits) or re.search(r"\[[<>=]", number_format) or re.search(r"[-(\d]", prefix[:1]):
-        return _Layout(suffix="%" * is_percent, is_percent=is_percent)
-    whole, _, decimals = digits.partition(".")
-    return _Layout(prefix.lstrip(), suffix.rstrip(), whole.count("0"), decimals.count("0"), "," in whole, is_percent)
+    yield _Section(prefix, digits, suffix, is_percent)

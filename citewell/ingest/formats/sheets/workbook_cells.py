@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 
 from lxml import etree
 from openpyxl.utils import column_index_from_string
@@ -17,10 +16,11 @@ from openpyxl.utils.datetime import from_ISO8601
 from openpyxl.utils.escape import unescape
 
 from citewell.ingest.formats.office.package import TRUE, Part, number
+from citewell.ingest.formats.office.text import Run, joined
 from citewell.ingest.formats.sheets.formula_text import Pattern, as_shown
 from citewell.ingest.formats.sheets.grid import Cell, Position, typed
 from citewell.ingest.formats.sheets.sheet import NO_SAVED_VALUE, Formula, Sheet, area_at, data_table
-from citewell.ingest.formats.sheets.sheet_values import Style, iso_form, shown, struck, truth
+from citewell.ingest.formats.sheets.sheet_values import Style, iso_form, shown, truth
 from citewell.ingest.formats.values import CUT, UnreadableError
 
 _PLAIN = Style()
@@ -148,19 +148,15 @@ def _elements(data: bytes, *names: str) -> Iterator[etree._Element]:
 
 def _string(item: etree._Element) -> str:
     """Without the phonetic guides that Japanese text may carry."""
-    text = ""
-    for is_struck, children in groupby(item, key=_is_struck):
-        words = unescape("".join(map(_words, children)))
-        text += struck(words) if is_struck else words
-    return text
+    if len(item) == 1 and item[0].tag.endswith("}t"):  # as nearly all are
+        return str(unescape(item[0].text or ""))
+    return joined(map(_run, item.iterchildren("{*}t", "{*}r")))
 
 
-def _words(child: etree._Element) -> str:
-    if child.tag.endswith("}t"):
-        return child.text or ""
-    return child.findtext("{*}t") or "" if child.tag.endswith("}r") else ""
-
-
-def _is_struck(child: etree._Element) -> bool:
-    strike = child.find("{*}rPr/{*}strike") if len(child) else None
-    return strike is not None and strike.get("val", "1") in TRUE
+def _run(element: etree._Element) -> Run:
+    strike, height = (element.find(f"{{*}}rPr/{{*}}{name}") for name in ("strike", "vertAlign"))
+    return Run(
+        unescape(element.findtext("{*}t", element.text or "")),
+        is_struck=strike is not None and strike.get("val", "1") in TRUE,
+        is_raised=height is not None and height.get("val") == "superscript",
+    )

@@ -2,7 +2,8 @@
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import olefile
@@ -11,6 +12,7 @@ from xlrd.formula import FormulaError
 
 from citewell.core.counts import counted
 from citewell.ingest.formats import limits
+from citewell.ingest.formats.office.text import Run, joined
 from citewell.ingest.formats.sheets.grid import Area, Cell, typed
 from citewell.ingest.formats.sheets.sheet import Note, Sheet, Workbook, address
 from citewell.ingest.formats.sheets.sheet_values import Style, built_in_format, shown, truth
@@ -21,6 +23,7 @@ from citewell.ingest.formats.values import CUT, ENCRYPTED, Original, UnreadableE
 _PROJECT = "_VBA_PROJECT_CUR"
 _EXCEL_97 = b"\x09\x08\x00\x06"  # the first record's code, and its version
 _FIRST_OWN_FORMAT = 164
+_RAISED = 1
 _ADVICE = "save it as .xlsx or .xlsm"
 
 
@@ -64,7 +67,10 @@ def _sheets(stream: bytes, original: Original) -> dict[str, Sheet]:
                 if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                     key = source.cell_xf_index(row, column)
                     style = styles[key] if key < len(styles) else Style()
-                    if (cell := _cell(kind, source.cell_value(row, column), style, book)).text:
+                    value = source.cell_value(row, column)
+                    if changes := source.rich_text_runlist_map.get((row, column)):
+                        value = _rich_text(value, changes, book.font_list)
+                    if (cell := _cell(kind, value, style, book)).text:
                         sheet.cells[row + 1, column + 1] = style.applied_to(cell)
             limits.CELLS.require(filled + len(sheet.cells))
         for top, beyond, left, right in source.merged_cells:
@@ -88,6 +94,15 @@ def _style(book: Any, style: Any) -> Style:
         return Style(number_format)
     font = book.font_list[style.font_index]
     return Style(number_format, font.weight >= 700, bool(font.struck_out))
+
+
+def _rich_text(text: str, changes: Sequence[tuple[int, int]], fonts: Sequence[Any]) -> str:
+    """`changes` are the positions at which the font changes, each with the number of the new one."""
+    runs = [Run(text[: changes[0][0]])]
+    for (start, key), (beyond, _) in pairwise([*changes, (len(text), 0)]):
+        font = fonts[key] if key < len(fonts) else xlrd.formatting.Font()
+        runs.append(Run(text[start:beyond], is_struck=bool(font.struck_out), is_raised=font.escapement == _RAISED))
+    return joined(runs)
 
 
 def _cell(kind: int, value: Any, style: Style, book: Any) -> Cell:

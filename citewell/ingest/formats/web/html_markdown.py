@@ -1,12 +1,14 @@
 """Writes a tree of HTML elements as Markdown. Bold and italics are dropped, so that sentences can be quoted."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.composer import as_plain_text, fenced
-from citewell.ingest.formats.emphasis import struck
+from citewell.ingest.formats.emphasis import raised, struck
+from citewell.ingest.formats.office.package import number
+from citewell.ingest.formats.office.text import numeral
 from citewell.ingest.formats.web.html_styles import BOLD, STRUCK
 from citewell.ingest.formats.web.html_tables import is_layout, table_text
 from citewell.ingest.formats.web.html_tree import Node
@@ -24,6 +26,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad\u034f"))
 _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bbrush:\s*)([\w+#-]+)")
 _NO_LANGUAGE = frozenset({"none", "text", "plain", "plaintext"})
+_NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _LIST_ITEM = re.compile(r"(?:-|\d+\.) ")
 
 
@@ -168,11 +171,16 @@ class _Writer:
 
 _MARKS: dict[str, Callable[[str, Node], str]] = {
     "a": lambda text, node: link(text, node.get("href")),
-    "sup": lambda text, node: text if text in ("st", "nd", "rd", "th") or not text[-1].isalnum() else f"^{text}",
+    "sup": lambda text, node: _superscript(text),
     "time": lambda text, node: text,
     **dict.fromkeys(("code", "tt", "kbd", "samp"), lambda text, node: inline_code(text)),
     **dict.fromkeys(STRUCK, lambda text, node: struck(text)),
 }
+
+
+def _superscript(text: str) -> str:
+    is_term = text[-1].isalnum() and text not in ("st", "nd", "rd", "th") and not text.startswith("^")
+    return f"^{text}" if is_term else raised(text)
 
 
 def _anchor_of(node: Node) -> str:
@@ -180,24 +188,34 @@ def _anchor_of(node: Node) -> str:
 
 
 def _list(node: Node, is_flat: bool) -> str:
-    number = int(node.get("start")[:9]) if node.get("start").isdecimal() else 1
-    items: list[list[Node | str]] = []
+    items: list[Node] = []
     for child in node.children:
         if isinstance(child, Node) and child.tag == "li":
-            items.append([*child.children])
+            items.append(Node("li", [*child.children], child.attributes))
         elif items:  # editors put a nested list beside its item
-            items[-1].append(child)
+            items[-1].children.append(child)
         elif isinstance(child, Node) or child.strip():
-            items.append([child])
+            items.append(Node("li", [child]))
     lines = []
-    for position, item in enumerate(items, number):
-        marker, text = f"{position}. " if node.tag == "ol" else "- ", ""
-        for block in blocks_of(Node("li", item), is_flat):
+    for marker, item in zip(_markers(node, items), items, strict=True):
+        text = ""
+        for block in blocks_of(item, is_flat):
             text += ("\n" if _LIST_ITEM.match(block.markdown) else "\n\n") + block.markdown
         if text:
-            lines.append(marker + re.sub(r"\n(?=.)", "\n" + " " * len(marker), text.lstrip("\n")))
+            lines.append(marker + re.sub(r"\n(?=.)", "\n" + " " * (marker.index(" ") + 1), text.lstrip("\n")))
     limits.CHARACTERS.require(sum(map(len, lines)))
     return "\n".join(lines)
+
+
+def _markers(node: Node, items: list[Node]) -> Iterator[str]:
+    """With the numbers and letters that the page shows, since other text refers to them."""
+    step = -1 if "reversed" in node.attributes else 1
+    count = number(node.get("start"), 1 if step > 0 else len(items))
+    for item in items:
+        count = number(item.get("value"), count)
+        label = numeral(count, _NUMERALS.get(node.get("type"), ""))
+        yield "- " if node.tag != "ol" else f"{label}. " if label.isdecimal() else f"- {label}. "
+        count += step
 
 
 def _code_in(node: Node) -> str:

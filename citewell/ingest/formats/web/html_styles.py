@@ -1,4 +1,4 @@
-"""Turns the styles that bear on meaning into their elements: struck-out text is void, and bold text may be a name."""
+"""Turns the styles that bear on meaning into their elements: struck-out, raised and bold text."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,7 @@ BOLD = ("b", "strong")
 STRUCK = ("s", "del", "strike")
 _EFFECTS = {
     "s": re.compile(r"(?<![\w-])text-decoration(?:-line)?\s*:[^;]{0,80}?\bline-through", re.IGNORECASE),
+    "sup": re.compile(r"(?<![\w-])vertical-align\s*:\s*super", re.IGNORECASE),
     "b": re.compile(r"(?<![\w-])font-weight\s*:\s*(?:bold|[6-9]00)", re.IGNORECASE),
 }
 _NOT_BOLD = re.compile(r"font-weight\s*:\s*(?:normal|[1-4]00)", re.IGNORECASE)
@@ -55,7 +56,7 @@ def apply_styles(page: Node, sheet: str) -> None:
 
 def _wrapped(part: Node | str, tags: set[str]) -> Node | str:
     if isinstance(part, str) and part.strip():
-        for tag in sorted(tags):
+        for tag in sorted(tags, reverse=True):
             part = Node(tag, [part])
     return part
 
