@@ -74,3 +74,23 @@ def test_only_whole_statements_count_as_word_for_word():
 
 def test_a_claim_without_citations_is_removed():
     assert check(Draft(Part("?"), "Revenue fell.", ()), {}).reason == "It cites nothing."
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("Refunds take 30 days.", "Refunds take [30 days](or 45 days in Spain)."),
+        ("Refunds take 30 days.", "Refunds take 30 days](90)."),
+        ("Each pack holds 2 50 g bars.", "Each pack holds 250 g bars."),
+        ("The limit is 2**8 rows.", "The limit is 28 rows."),
+    ],
+)
+def test_marks_and_spacing_hide_no_invention_in_a_word_for_word_claim(source, text):
+    page = passage(source)
+    draft = Draft(Part("?"), text, (Citation(evidence_id=page.id, quote=source),))
+    assert "does not give the number" in check(draft, {page.id: page}).reason
+
+
+def test_a_word_for_word_claim_may_keep_the_marks_of_its_source():
+    text = "The [team's rule](rule.md) is that refunds are **booked** daily."
+    assert checked(text, "refunds are booked daily").is_verbatim

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from citewell.agents.checking.reading import read
 from citewell.agents.checking.said import Said
 from citewell.agents.checking.verifier import by_rule
+from citewell.agents.inert import inert
 from citewell.agents.roles import Draft
 from citewell.agents.statements import Statement, attributed, restate, statements, touched_by
 from citewell.core.answer import Citation, RemovedClaim, Verdict
 from citewell.core.evidence import Evidence
+from citewell.core.words import words
 
 # A quote may differ from its passage in spacing, case, typography and Markdown's marks, and in nothing else.
 _SAME_AS = str.maketrans("‘’“”–—", "''\"\"--", "`")
@@ -75,8 +77,7 @@ def check(draft: Draft, evidence: Mapping[str, Evidence]) -> Checked | RemovedCl
             return removed(f"It cites {citation.evidence_id}, which is not among the evidence.")
         if not (spans := find_quote(passage.text, citation.quote)):
             return removed(f"Its quote is not in {passage.title}.")
-        said = _squeezed(draft.text)
-        exact = [span for span in spans if any(_squeezed(f(passage, *span)) == said for f in (restate, attributed))]
+        exact = [span for span in spans if any(_repeats(draft.text, f(passage, *span)) for f in (restate, attributed))]
         is_verbatim |= bool(exact)
         start, end = (exact or spans)[0]
         quotes[Citation(evidence_id=passage.id, quote=passage.text[start:end])] = _Quote(passage, start, end)
@@ -107,6 +108,11 @@ def find_quote(text: str, quote: str) -> list[tuple[int, int]]:
         found = re.finditer(re.escape(wanted if wanted in haystack else wanted.rstrip(".") or wanted), haystack)
         spans = [(kept[match.start()][0], kept[match.end() - 1][0] + 1) for match in found]
     return [(start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)]
+
+
+def _repeats(claim: str, source: str) -> bool:
+    """Squeezing also joins "2 50", and drops whatever stands as a link's target, so the words shown must agree too."""
+    return _squeezed(claim) == _squeezed(source) and words(inert(claim)) == words(inert(source))
 
 
 def _is_edge(text: str, offset: int) -> bool:
