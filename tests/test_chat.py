@@ -114,6 +114,18 @@ def test_an_old_answer_is_withheld_once_its_source_is_closed_to_the_asker(start,
     assert chat.history_before(second) == []
 
 
+def test_an_old_answer_is_withheld_once_the_passage_that_it_cites_is_withdrawn(start, home, write):
+    filler = "The office plants are watered by whoever comes in first. " * 12
+    sections = f"# Refunds\n\n{QUOTE} {filler}\n\n# Lunch\n\nLunch is served at noon. {filler}"
+    ingest(home, write({"handbook.md": sections}))
+    chat = start().chat("ann")
+    refunds, lunch = asked(chat, REFUNDS), asked(chat, "When is lunch served?")
+    with Citewell(home) as citewell:
+        assert citewell.withdraw(refunds.answer.evidence[0].id) == 1
+    assert "may no longer see" in chat.exchange(refunds.id).error
+    assert "noon" in said(chat.exchange(lunch.id).answer)
+
+
 def test_filters_narrow_the_search_and_an_unknown_source_is_an_error(start, home, write):
     folder = write({"eu/a.md": "Refunds take five working days.", "us/a.md": "Refunds take ten working days."})
     for name in ("eu", "us"):

@@ -48,13 +48,17 @@ class DbCatalog:
         )
 
     def cited(self, principal: Principal, evidence: Evidence) -> DocumentView | None:
-        """The very document that a passage came from, as it is now."""
+        """The very document that a passage came from, as it is now. None too if that passage may be held back."""
         with self._database.read() as connection:
-            query = f"SELECT d.* FROM documents d WHERE d.native_id = :id AND d.source = :source AND {_VISIBLE}"
+            query = (
+                f"SELECT d.*, {HAS_HELD_CHUNK} AS is_partly_held FROM documents d "
+                f"WHERE d.native_id = :id AND d.source = :source AND {_VISIBLE}"
+            )
             given = {**readable(connection, principal), "id": evidence.document_id, "source": evidence.source}
             for row in connection.execute(query, given).fetchall():
                 if row["uri"].partition("#")[0] == evidence.uri.partition("#")[0]:
-                    return _view(connection, row)
+                    view = _view(connection, row)
+                    return None if row["is_partly_held"] and evidence.text not in view.text else view
         return None
 
     def latest_passages(self, principal: Principal, languages: Collection[str], limit: int) -> list[Evidence]:
