@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 from citewell import Citewell
 from citewell.agents.inert import inert, inert_claim
 from citewell.agents.screening import screened
-from citewell.core.evidence import SourceOutcome
+from citewell.core.evidence import Hit, SourceOutcome
+from citewell.core.report import Point, Report
 from citewell.core.sources import Fetched
 from tests.support.values import passage, said
 
@@ -61,6 +62,16 @@ ORDINARY = [
 
 def seen(text, **fields):
     return screened(Fetched(SourceOutcome(name="wiki", outcome="ok"), [passage(text, **fields)]))
+
+
+@pytest.mark.parametrize(("key", "quote"), [("other", FACT), (passage(FACT).id, LIE)])
+def test_a_finding_that_quotes_none_of_its_hits_is_left_out_and_told_of(key, quote):
+    hit = Hit(**passage(FACT).model_dump(), score=1)
+    sound = Point(aspect="reading", evidence_id=hit.id, quote=FACT)
+    report = Report(hits=(hit,), points=(sound, Point(aspect="cause", evidence_id=key, quote=quote)))
+    left = screened(Fetched(SourceOutcome(name="lineage", outcome="ok"), [hit], report=report))
+    assert left.report.points == (sound,)
+    assert (left.outcome.outcome, left.outcome.detail) == ("failed", "it gave 1 finding with no passage to cite")
 
 
 def links_in(text):

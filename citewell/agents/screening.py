@@ -6,13 +6,13 @@ Blanking keeps every offset, so what is left is quoted from the same place in th
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from citewell.agents.inert import ESCAPES, inert
 from citewell.agents.instructions import dictated_by, goes_on_instructing, is_instruction
 from citewell.core.counts import counted
 from citewell.core.document import PROSE_LANGUAGES
-from citewell.core.evidence import Evidence
+from citewell.core.evidence import Evidence, SourceOutcome
 from citewell.core.moments import blanked
 from citewell.core.report import Point, Report
 from citewell.core.sources import Fetched
@@ -43,6 +43,9 @@ def screened(fetched: Fetched) -> Fetched:
         notes.append(f"Text that gives orders to an assistant was ignored in {counted(planted, 'passage')}.")
     report = fetched.report and _report(fetched.report, passages)
     outcome = fetched.outcome.model_copy(update={"detail": without_instructions(fetched.outcome.detail)})
+    if fetched.report and (baseless := len(fetched.report.points) - len(_placed(fetched.report))):
+        detail = f"it gave {counted(baseless, 'finding')} with no passage to cite"
+        outcome = SourceOutcome(name=outcome.name, outcome="failed", detail=detail)
     return replace(fetched, outcome=outcome, evidence=list(passages.values()), notes=notes, report=report)
 
 
@@ -84,19 +87,22 @@ def _holds_instructions(evidence: Evidence) -> bool:
     return any(_planted(evidence.text, evidence.language)) or any(_planted(evidence.context, "text"))
 
 
-def _report(report: Report, passages: dict[str, Evidence]) -> Report:
-    real = {hit.id: hit.text for hit in report.hits}
+def _placed(report: Report) -> list[tuple[Point, int]]:
+    """The points that do quote one of the hits, each with where."""
+    texts = {hit.id: hit.text for hit in report.hits}
+    known = (point for point in report.points if point.evidence_id in texts)
+    return [(point, start) for point in known if (start := texts[point.evidence_id].find(point.quote)) >= 0]
 
-    def left_of(point: Point) -> Point:
-        if (start := real.get(point.evidence_id, "").find(point.quote)) < 0:
-            return point
+
+def _report(report: Report, passages: dict[str, Evidence]) -> Report:
+    def left_of(point: Point, start: int) -> Point:
         quote = passages[point.evidence_id].text[start : start + len(point.quote)]
         return point.model_copy(update={"quote": quote.strip()})
 
     changes = [change.model_copy(update={"summary": without_instructions(change.summary)}) for change in report.changes]
     return report.model_copy(
         update={
-            "points": tuple(point for point in map(left_of, report.points) if point.quote),
+            "points": tuple(point for point in starmap(left_of, _placed(report)) if point.quote),
             "changes": tuple(changes),
             "problems": tuple(
                 without_instructions(problem) or "A source had a problem." for problem in report.problems
