@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date
 
-from citewell.core.periods import MONTH, MONTHS, WEEKDAYS, period_of, spelled
+from citewell.core.periods import MONTH, WEEKDAYS, month_number, period_of, spelled
 
 # Not "today", which in a question mostly means "at present".
 _RELATIVE_DAY = re.compile(
@@ -23,7 +23,7 @@ def days_named(text: str) -> set[int]:
     """Each date in the text as a day of the year, since years often go unsaid."""
     days = set()
     for day, month, month_first, day_second, iso_month, iso_day in _DAY.findall(text):
-        number = int(iso_month or MONTHS.index((month or month_first)[:3].lower()) + 1)
+        number = int(iso_month or month_number(month or month_first))
         with suppress(ValueError):
             days.add(date(2000, number, int(day or day_second or iso_day)).timetuple().tm_yday)
     return days

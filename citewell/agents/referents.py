@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from citewell.core.answer import Turn
+from citewell.core.casing import lowered
 from citewell.core.names import TICKET_KEY, literals
 from citewell.core.words import stems
 
@@ -38,7 +39,8 @@ def with_referents(text: str, history: Sequence[Turn]) -> str:
     def named(pointer: re.Match[str]) -> str:
         if pointer[0].lower().startswith("the") and not is_bare(text):
             return pointer[0]
-        return _latest(_KINDS.get(pointer[1].lower(), pointer[1].lower()), history) or pointer[0]
+        kind = lowered(pointer[1])
+        return _latest(_KINDS.get(kind, kind), history) or pointer[0]
 
     return text if literals(text) else _POINTER.sub(named, text)
 

@@ -1,5 +1,6 @@
 """Who is asking, and who may read."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,11 +34,10 @@ class Principal:
     def names_in_sources(self) -> frozenset[str]:
         """Those under which a source's accounts and groups may be recorded: an address also counts for its domain."""
         user, at, domain = self.subject.rpartition("@")
-        return (
-            self.names | {self.subject.lower(), at_domain(domain)}
-            if user and at and self.subject in self.names
-            else self.names
-        )
+        # In lower case a Kelvin sign is a k, and the address someone else's.
+        if not (user and at and self.subject in self.names and unicodedata.is_normalized("NFC", self.subject)):
+            return self.names
+        return self.names | {self.subject.lower(), at_domain(domain)}
 
     def may_read(self, tenant: str, readers: Readers, granted: Collection[str] = ()) -> bool:
         if tenant != self.tenant:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from citewell.core.periods import MONTHS, WEEKDAYS
+from citewell.core.casing import lowered
+from citewell.core.periods import WEEKDAYS, month_number
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?"
@@ -83,7 +84,7 @@ def times_in(text: str) -> list[Time]:
 
 def weekdays_named(text: str) -> set[str]:
     return {
-        next(day for day in WEEKDAYS if day.startswith((full or short).lower()))
+        next(day for day in WEEKDAYS if day.startswith(lowered(full or short)))
         for full, short in _WEEKDAY.findall(text)
     }
 
@@ -111,8 +112,8 @@ def _days(match: re.Match[str]) -> Iterator[Day]:
     elif parts["month"] == "may" and not year:
         pairs = []
     else:
-        month = int(parts["month"]) if parts["month"].isdigit() else MONTHS.index(parts["month"][:3].lower()) + 1
-        pairs = [(month, int(parts[name].lower().rstrip("stndrh"))) for name in ("day", "last") if name in parts] or [
+        month = int(parts["month"]) if parts["month"].isdigit() else month_number(parts["month"])
+        pairs = [(month, int(lowered(parts[name]).rstrip("stndrh"))) for name in ("day", "last") if name in parts] or [
             (month, 0)
         ]
     yield from (

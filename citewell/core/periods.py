@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import tzlocal
 
+from citewell.core.casing import lowered
 from citewell.core.errors import UsageError
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -66,6 +67,10 @@ def spelled(day: date) -> str:
     return f"{WEEKDAYS[day.weekday()].title()} {day.day} {calendar.month_name[day.month]} {day.year}"
 
 
+def month_number(name: str) -> int:
+    return MONTHS.index(lowered(name[:3])) + 1
+
+
 def period_phrase(text: str) -> str:
     """The words of a text that say when. A date counts for more than a "today" before it."""
     text = " ".join(text.split())
@@ -76,7 +81,7 @@ def period_phrase(text: str) -> str:
 
 def period_of(phrase: str, today: date) -> Period:
     """A date without a year is the latest such date up to today."""
-    words = period_phrase(phrase).lower()
+    words = lowered(period_phrase(phrase))
     try:
         if between := _RANGE.fullmatch(words):
             last = today if between[2] == "now" else _span(between[2], today)[1]
@@ -85,7 +90,7 @@ def period_of(phrase: str, today: date) -> Period:
             else:
                 first = _span(between[1], min(last, today) if re.search(MONTH, between[1]) else today)[0]
             period = Period(min(first, last), max(first, last), "between")
-        elif single := _SINGLE.fullmatch(words) or _SINGLE.fullmatch(f"in {phrase.strip().lower()}"):
+        elif single := _SINGLE.fullmatch(words) or _SINGLE.fullmatch(f"in {lowered(phrase.strip())}"):
             first, last = _span(single[2], today)
             period = Period(first, last, _KINDS.get(single[1], "on") if first == last else "between")
         else:
@@ -137,7 +142,7 @@ def _span(words: str, today: date) -> tuple[date, date]:
 def _day(words: str, today: date) -> date:
     numbers = [int(number) for number in re.findall(r"\d+", words)]
     if month := re.search(rf"\b{MONTH}", words):
-        return _latest(numbers[0], MONTHS.index(month[0][:3]) + 1, numbers[1:], today)
+        return _latest(numbers[0], month_number(month[0]), numbers[1:], today)
     if len(numbers) > 1:
         if numbers[0] > 31:
             return date(*numbers)
@@ -165,7 +170,7 @@ def _days(words: str, today: date) -> tuple[date, date]:
     lead, *rest = words.split()
     year = [int(number) for number in re.findall(r"\d{4}", words)]
     if month := re.search(rf"\b{MONTH}", words):
-        first, last = _months(_latest(1, MONTHS.index(month[0][:3]) + 1, year, today), 0, 1)
+        first, last = _months(_latest(1, month_number(month[0]), year, today), 0, 1)
         third = {"ear": (1, 10), "mid": (11, 20), "lat": (21, last.day)}.get(lead[:3], (1, last.day))
         return first.replace(day=third[0]), last.replace(day=third[1])
     if re.fullmatch(r"q\d,?", lead):

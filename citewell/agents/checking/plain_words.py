@@ -9,6 +9,7 @@ from citewell.agents.checking.edits import is_of_the_present, looks_back
 from citewell.agents.checking.polarity import EXCLUDES, NEGATION
 from citewell.agents.checking.said import Said
 from citewell.agents.checking.selection import most_relevant
+from citewell.core.casing import lowered
 
 _PREMISE = 500  # characters
 _STATEMENTS = 4
@@ -51,7 +52,7 @@ def _spelt_as(claim: Text, said: Said) -> str:
     """The rules know that 2026-04-07 is "7 April"; the model does not."""
     text = _A_DATE_BOUND.sub(lambda bound: _ON_DATES[bound[1]], said.text) if said.code else said.text
     if said.role == "filter" and (EXCLUDES.search(claim.text) or NEGATION.search(claim.text)):
-        text = _KEEPS.sub(lambda keeps: f"It excludes rows where {keeps[1]} {_CONVERSES[keeps[2].lower()]} ", text)
+        text = _KEEPS.sub(lambda keeps: f"It excludes rows where {keeps[1]} {_CONVERSES[lowered(keeps[2])]} ", text)
     given = parsed(text)
     spellings = {place: detail.text for detail in claim.details if detail.value for place in given.places_of(detail)}
     for (start, end), spelling in sorted(spellings.items(), reverse=True):

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+from citewell.core.casing import lowered
+
 Unit = tuple[str, int | Decimal]
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -108,9 +110,9 @@ class Quantity:
 def quantities_in(text: str) -> list[Quantity]:
     found = []
     for match in _NUMBER.finditer(text):
-        words = re.split("[ -]", (match["words"] or "").lower())
-        scale = (match["letter"] or match["scale"] or "").lower()
-        unit = _UNITS.get((match["unit"] or match["sign"] or "").strip().lower())
+        words = re.split("[ -]", lowered(match["words"] or ""))
+        scale = lowered(match["letter"] or match["scale"] or "")
+        unit = _UNITS.get(lowered(match["unit"] or match["sign"] or "").strip())
         if words[0] in ("a", "an") and not (unit or scale):
             continue
         figure = Decimal(match["digits"].replace(",", "") if match["digits"] else sum(map(_WORDS.__getitem__, words)))
@@ -129,7 +131,7 @@ def quantities_in(text: str) -> list[Quantity]:
 
 
 def units_named(text: str) -> list[str]:
-    return [word.lower().replace("date", "day") for word in _IMPLIED.findall(text)]
+    return [lowered(word).replace("date", "day") for word in _IMPLIED.findall(text)]
 
 
 def units_implied(text: str) -> set[Unit]:

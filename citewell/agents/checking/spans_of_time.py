@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from citewell.core.casing import lowered
 from citewell.core.moments import blanked, days_in
-from citewell.core.periods import MONTH, MONTHS
+from citewell.core.periods import MONTH, month_number
 
 _QUARTER = re.compile(r"(?<![A-Za-z_])Q([1-4])\b|\b(first|second|third|fourth) quarter\b", re.IGNORECASE)
 _YEAR = re.compile(r"(?<![\w$€£.,/#-])(?:FY ?)?((?:19|20)\d\d)(?![\w%]|[.,]\d)")
@@ -36,11 +37,11 @@ class Stretch:
 
 def stretches_asked(question: str) -> list[Stretch]:
     """Empty if it asks about all that came before or after."""
-    found = stretches_in(question)
+    found = _stretches_in(question)
     return [] if _is_unbounded(question, found) else found
 
 
-def stretches_in(text: str) -> list[Stretch]:
+def _stretches_in(text: str) -> list[Stretch]:
     found = []
     for day in days_in(text):
         with suppress(ValueError):
@@ -48,8 +49,8 @@ def stretches_in(text: str) -> list[Stretch]:
             found.append(Stretch(day.start, day.end, day.year, *days))
     rest = blanked(text, [(stretch.start, stretch.end) for stretch in found])
     years = [Stretch(*match.span(), int(match[1])) for match in _YEAR.finditer(rest)]
-    parts = [(m, MONTHS.index(m[1][:3].lower()) + 1, 0) for m in _MONTH_ALONE.finditer(rest)]
-    parts += [(m, 3 * int(m[1] or _ORDINALS.index(m[2].lower()) + 1) - 2, 2) for m in _QUARTER.finditer(rest)]
+    parts = [(m, month_number(m[1]), 0) for m in _MONTH_ALONE.finditer(rest)]
+    parts += [(m, 3 * int(m[1] or _ORDINALS.index(lowered(m[2])) + 1) - 2, 2) for m in _QUARTER.finditer(rest)]
     for match, month, more in parts:
         found.append(Stretch(*match.span(), years[0].year if len(years) == 1 else 0, *_months(month, month + more)))
     return sorted(found if parts and len(years) == 1 else [*found, *years], key=lambda stretch: stretch.start)
@@ -57,7 +58,7 @@ def stretches_in(text: str) -> list[Stretch]:
 
 def is_of_that_time(asked: list[Stretch], text: str, lead_days: int) -> bool | None:
     """None if the text does not tell: it has no date, or one such as "since 2019" that holds for long."""
-    given = stretches_in(text)
+    given = _stretches_in(text)
     if any(own.meets(other, lead_days) for own in asked for other in given):
         return True
     return False if given and not _is_unbounded(text, given) else None
