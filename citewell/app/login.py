@@ -12,6 +12,8 @@ from citewell.auth.oauth_errors import oauth_explained
 from citewell.auth.sealing import SealedStore, secret_of
 from citewell.auth.sign_in import LOOPBACK_CALLBACK, SignIn
 from citewell.core.errors import CitewellError, StoreError, UsageError
+from citewell.core.files import replaced_whole
+from citewell.core.words import fits_a_header
 from citewell.mcp_clients.gateway import Gateway, SignInNeededError
 from citewell.settings import LOGIN_NAME
 from citewell.stores.engine import Database
@@ -92,8 +94,8 @@ class Login:
             if (last := self.current()) and (last.gateway, not last.issuer) != (sign_in.gateway, not sign_in.issuer):
                 await self._forget(last)
         try:
-            (unfinished := self._file.with_suffix(".part")).write_text(sign_in.model_dump_json(indent=2), "utf-8")
-            unfinished.replace(self._file)
+            with replaced_whole(self._file) as file:
+                file.write(sign_in.model_dump_json(indent=2).encode())
         except OSError as error:
             raise StoreError(f"Cannot write {self._file}: {error.strerror}.") from error
 
@@ -102,6 +104,6 @@ def gateway_with(url: str, token: str) -> Gateway:
     async def given(_: str | None) -> str:
         return token.strip()
 
-    if not (token.strip() and token.isascii() and token.strip().isprintable()):
+    if not (token.strip() and fits_a_header(token.strip())):
         raise UsageError("That is not a token. Give the one that `citewell token create` printed.")
     return Gateway(url, given, "Ask for a new one.")

@@ -16,6 +16,7 @@ import tomlkit
 import typer
 
 from citewell.core.errors import CitewellError, UsageError, one_line
+from citewell.core.files import replaced_whole
 from citewell.gateway.registry import entries_in
 from citewell.settings import Settings, load_settings
 
@@ -97,8 +98,8 @@ def _keep(file: Path, text: str) -> None:
     """In one step, so that the gateway never reads half a change."""
     try:
         if not file.exists() or file.read_text("utf-8") != text:
-            (unfinished := file.with_suffix(".unfinished")).write_text(text, "utf-8")
-            unfinished.replace(file)
+            with replaced_whole(file) as new:
+                new.write(text.encode())
     except OSError as error:
         raise CitewellError(f"Cannot write {file}: {error.strerror}.") from error
 

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from citewell.core.document import sha256
 from citewell.core.errors import StoreError
+from citewell.core.files import replaced_whole
 from citewell.stores.database import meta
 from citewell.stores.engine import Database
 
@@ -153,14 +154,10 @@ def _parts(content: IO[bytes]) -> Iterator[bytes]:
 
 
 def _write_durably(content: IO[bytes], path: Path, top: Path) -> None:
-    unfinished = path.with_name(f".{sha256(path.name)[:16]}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("wb") as file:
+        with replaced_whole(path) as file:
             shutil.copyfileobj(content, file)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
         for folder in path.parents if os.name == "posix" else ():
             if folder.is_relative_to(top):
                 descriptor = os.open(folder, os.O_RDONLY)
