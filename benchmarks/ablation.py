@@ -49,7 +49,7 @@ def _titles_in_vectors() -> Iterator[None]:
 
 def _report(name: str, folder: Path, home: Path, settings: Sequence[str]) -> None:
     assignments = [f"retrieval.{setting}" for setting in settings]
-    request = Request(folder, home, (), None, False, None, None, None, "search", assignments, None, None)
+    request = Request(folder, home, measure="search", assignments=assignments)
     result = evaluate(request, judge_for(home, None, None, None), lambda *_: None)
     print(f"{name}\t{result.scores['ndcg_at_10'].value:.3f}", flush=True)
 

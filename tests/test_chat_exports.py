@@ -14,6 +14,7 @@ from citewell.core.answer import Citation, Claim
 from citewell.evals.shelf import Shelf
 from citewell.ui.exports import as_csv, as_markdown
 from citewell.ui.passages import marked
+from tests.support.saved_runs import answer, asked, save
 
 MARKS = st.lists(
     st.sampled_from([*"*_[]()<>!#$~|&\\-+=.1a \n", "<b>", "](//x.example)", "http://x.example", "&amp;"]), min_size=1
@@ -77,3 +78,12 @@ def test_a_saved_case_replaces_its_earlier_self_and_a_bad_one_changes_nothing(ci
     assert cli("eval", shelf.cases_file, "--fail-under", "passed=1").code == 0
     (run,) = shelf.runs()
     assert "coverage" in shelf.report(run, None, lambda *_: None)
+
+
+def test_the_chat_tells_why_a_run_fails_whatever_its_scores(citewell, home, write):
+    citewell.ingest(write({"a.md": "Refunds take five working days."}), wait=False)
+    shelf = Shelf(home, None, None)
+    shelf.save_case({"id": "1", "question": "How long do refunds take?", "forbidden_text": ["five working days"]})
+    assert shelf.run_cases(lambda *_: None) == ("0 of 1 passed.", ["1 case showed something forbidden."])
+    unfinished = save(home / "run.jsonl", asked("1", answer(), should_decline=True), cases=2)
+    assert "The run is unfinished" in shelf.report(unfinished, None, lambda *_: None)

@@ -25,17 +25,17 @@ from citewell.settings import load_settings
 class Request:
     source: Path
     home: Path
-    tags: Sequence[str]
-    limit: int | None
-    without_reviewer: bool
-    baseline: Path | None
-    labels: Path | None
+    tags: Sequence[str] = ()
+    limit: int | None = None
+    without_reviewer: bool = False
+    baseline: Path | None = None
+    labels: Path | None = None
     # How to run the cases, none of which applies to a saved run.
-    out: Path | None
-    measure: Measure | None
-    assignments: Sequence[str]
-    model: str | None
-    base_url: str | None
+    out: Path | None = None
+    measure: Measure | None = None
+    assignments: Sequence[str] = ()
+    model: str | None = None
+    base_url: str | None = None
 
 
 def judge_for(home: Path, entailment_model: str | None, chat_model: str | None, base_url: str | None) -> Reader:

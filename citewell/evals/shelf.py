@@ -14,15 +14,18 @@ from citewell.core.errors import CitewellError, StoreError, UsageError
 from citewell.evals.evaluation import Request, evaluate, judge_for
 from citewell.evals.homes import FOLDER
 from citewell.evals.report import report_page
+from citewell.evals.results import Result
 from citewell.evals.runs import header_of
 from citewell.evals.suites import read_suite
+from citewell.evals.thresholds import objections
 from citewell.ingest.report import Progress
 
 
 class Shelf:
     def __init__(self, home: Path, model: str | None, base_url: str | None) -> None:
         self._home = home
-        self._model = (model, base_url)
+        self._model = model
+        self._base_url = base_url
         self.cases_file = home / FOLDER / "saved-cases.jsonl"
 
     def count_cases(self) -> int:
@@ -61,18 +64,19 @@ class Shelf:
         }
 
     def run_cases(self, progress: Progress) -> tuple[str, Sequence[str]]:
-        result = evaluate(self._request(self.cases_file, None, *self._model), self._judge(), progress)
-        return f"{len(result.marked) - len(result.failures):,} of {len(result.marked):,} passed.", ()
+        """How many passed, and what fails the run whatever its scores."""
+        result, reasons = self._evaluated(
+            Request(self.cases_file, self._home, model=self._model, base_url=self._base_url), progress
+        )
+        return f"{len(result.marked) - len(result.failures):,} of {len(result.marked):,} passed.", reasons
 
     def report(self, run: Path, baseline: Path | None, progress: Progress) -> str:
         """As a page of HTML."""
-        return report_page(evaluate(self._request(run, baseline, None, None), self._judge(), progress), ())
+        return report_page(*self._evaluated(Request(run, self._home, baseline=baseline), progress))
 
-    def _judge(self) -> Any:
-        return judge_for(self._home, None, None, None)
-
-    def _request(self, source: Path, baseline: Path | None, model: str | None, base_url: str | None) -> Request:
-        return Request(source, self._home, (), None, False, baseline, None, None, None, (), model, base_url)
+    def _evaluated(self, request: Request, progress: Progress) -> tuple[Result, list[str]]:
+        result = evaluate(request, judge_for(self._home, None, None, None), progress)
+        return result, list(objections(result, ()))
 
     def _lines(self) -> list[bytes]:
         lines = self.cases_file.read_bytes().splitlines() if self.cases_file.exists() else []
