@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from citewell.app.question_file import numbered_lines, text_of_file
+from citewell.app.row_files import numbered_lines, text_of_file
 from citewell.core.answer import Turn
 from citewell.core.errors import CitewellError
 from citewell.evals.cases import QuestionCase, Suite

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from citewell.app.question_file import json_row, numbered_lines, table_header, table_rows, text_of_file
+from citewell.app.row_files import json_row, numbered_lines, table_header, table_rows, text_of_file
 from citewell.core.errors import CitewellError
 from citewell.core.words import tidied
 from citewell.evals.cases import Alternatives
