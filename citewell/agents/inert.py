@@ -28,7 +28,7 @@ _WEB_ADDRESS = re.compile(rf"{_WEB}(?:[^\s`<>\"]*[^\s`<>\"'.,;:!?)\]])?", re.IGN
 _LIVE = re.compile(
     rf"{_WEB}|[\w.+-]\\?@[\w-]+\\?\.\w|\]\(|\]:|&(?:#\w+|colon|period|sol|commat);|<[a-z][\w+.-]+:", re.IGNORECASE
 )
-_CODE_SPAN = re.compile(r"((?<![`\\])`[^`\n]+`(?!`))")
+CODE_SPAN = re.compile(r"((?<![`\\])`[^`\n]+`(?!`))")
 _WORD = re.compile(r"([(\"']*)(\S+?)([.,;!?)\"']*)(?!\S)")
 _ASKS_FOR_ADDRESS = re.compile(
     r"\b(?:where|how (?:(?:do|can|should) (?:i|we|you)|to)|ur[li]s?|links?|address(?:es)?|endpoints?"
@@ -42,7 +42,7 @@ def inert(text: str) -> str:
     text = _TAG_START.sub("< ", _without_markup(text))
     if not _LIVE.search(text):
         return text
-    pieces = _CODE_SPAN.split(text)
+    pieces = CODE_SPAN.split(text)
     pieces[::2] = map(_set_as_code, pieces[::2])
     return "".join(pieces).replace("``", "` `")
 

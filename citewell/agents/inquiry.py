@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from citewell.agents.questions import last_topic, pieces_of
 from citewell.agents.referents import is_bare
 from citewell.agents.roles import Brief, Call, Part, Plan
-from citewell.agents.tool_use import main_argument, step_with
+from citewell.agents.tool_use import step_with, takes_words
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
 from citewell.core.movement import MOVED
@@ -158,11 +158,7 @@ class Inquiry:
             subject = f"{measure.name} around {measure.date}"
             tools = filter(measures, self.brief.tools)
             steps += [Step(t.source, t.name, measure.model_dump(), subject, self.part.text) for t in tools]
-        searches = [
-            tool
-            for tool in self.brief.tools
-            if (main_argument(tool) or ("", ""))[1] == "words" and not finds_changes(tool)
-        ]
+        searches = [tool for tool in self.brief.tools if takes_words(tool) and not finds_changes(tool)]
         summary = self.report.changes[0].summary[:300] if self.report.changes else ""
         lacking = [key for key in dict.fromkeys((*self.tickets, *self.pull_requests)) if not self.record_of(key)]
         queries = [f"{key} {_OPENING}" if THREAD_KEY.fullmatch(key) else key for key in lacking]
@@ -172,10 +168,9 @@ class Inquiry:
                 queries += [f"{rule} {summary}" for rule in cited] or [
                     f"rule or policy behind {ticket.title} {summary}"
                 ]
-        for query in queries:
-            for tool in searches:
-                step = step_with(tool, query, query)
-                steps.append(Step(step.source, step.tool, step.arguments, query, self.part.text))
+        steps += [
+            replace(step_with(tool, query, query), question=self.part.text) for query in queries for tool in searches
+        ]
         done = {call.step.signature for call in self.brief.calls}
         return [step for step in steps if step.signature not in done]
 

@@ -56,7 +56,7 @@ def as_context(draft: Draft, evidence: Mapping[str, Evidence]) -> Draft:
     return replace(draft, place=place_of("context"))
 
 
-def served_parts(inquiry: Inquiry) -> dict[Part, Wants]:
+def _served_parts(inquiry: Inquiry) -> dict[Part, Wants]:
     """The further parts of the question that are about the same change."""
     parts = list(inquiry.brief.parts)
     near = [part for part in parts if part != inquiry.part and (part.leans_on_earlier or is_bare(part.text))]
@@ -73,7 +73,7 @@ def inquiry_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
 
 
 def _all_drafts(inquiry: Inquiry, reranker: Reranker) -> Iterator[Draft]:
-    evidence, served = inquiry.brief.evidence, served_parts(inquiry)
+    evidence, served = inquiry.brief.evidence, _served_parts(inquiry)
     wanted = {*served.values(), inquiry.is_follow_up and wants(inquiry.part)}
 
     def parts_for(kind: str) -> list[Part]:

@@ -11,7 +11,7 @@ from citewell.agents.inert import addresses_in, without_addresses
 from citewell.agents.local_planner import LocalPlanner
 from citewell.agents.questions import MOST_PARTS, split_question
 from citewell.agents.roles import Brief, Part, Plan
-from citewell.agents.tool_use import main_argument, step_with
+from citewell.agents.tool_use import main_argument, step_with, takes_words
 from citewell.core.errors import UnusableReplyError, one_line
 from citewell.core.models import ChatModel, Ledger
 from citewell.core.names import contains_literal, identifiers, literals
@@ -68,7 +68,7 @@ class ModelPlanner:
     async def _with_safety_net(self, brief: Brief, steps: list[Step], ledger: Ledger) -> list[Step]:
         """A chosen search tool also gets the question as worded; a part left with no search gets the rules'."""
         done = {call.step.signature for call in brief.calls}
-        in_words = {tool.name for tool in brief.tools if (main_argument(tool) or ("", ""))[1] == "words"}
+        in_words = {tool.name for tool in brief.tools if takes_words(tool)}
         chosen = {(s.question, s.source) for s in steps if s.tool in in_words and s.signature not in done}
         served = {question for question, _ in chosen}
         by_rule = (await self._rules.plan(brief, ledger)).steps
@@ -145,7 +145,7 @@ def _step(tool: ToolSpec, given: str, part: Part) -> Step | None:
         return step_with(tool, " ".join([given, *lost]), part.text)
     try:
         arguments = json.loads(given)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     if not isinstance(arguments, dict) or not set(tool.required) <= set(arguments) <= set(tool.properties):
         return None

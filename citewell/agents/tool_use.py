@@ -42,6 +42,11 @@ def main_argument(tool: ToolSpec) -> tuple[str, Takes] | None:
     return names[0], "words"
 
 
+def takes_words(tool: ToolSpec) -> bool:
+    main = main_argument(tool)
+    return main is not None and main[1] == "words"
+
+
 def suited_tools(tools: Sequence[ToolSpec], question: str) -> list[ToolSpec]:
     """For a first look: those not warned off this question, and the best described if there are many."""
     asked = stems(question)
@@ -53,7 +58,7 @@ def suited_tools(tools: Sequence[ToolSpec], question: str) -> list[ToolSpec]:
         return len(asked & offered) - len(asked & (warned - offered - stems("use list questions")))
 
     ranked = sorted(tools, key=lambda tool: -fit(tool))
-    searches = [tool for tool in ranked if (main := main_argument(tool)) and main[1] == "words"]
+    searches = list(filter(takes_words, ranked))
     chosen = [tool for tool in searches if fit(tool) >= 0][:_MOST_TOOLS_AT_ONCE] or searches[:1]
     return [tool for tool in tools if tool in chosen or tool not in searches]
 

@@ -14,8 +14,8 @@ from citewell.core.errors import UsageError
 from citewell.core.evidence import Evidence
 from citewell.core.words import tidied, well_formed
 
-MAX_CLAIM_CHARACTERS = 2000
-MAX_EVIDENCE_CHARACTERS = 1_000_000
+_MAX_CLAIM_CHARACTERS = 2000
+_MAX_EVIDENCE_CHARACTERS = 1_000_000
 
 
 async def check(workspace: Workspace, claim: object, evidence: object) -> Judgement:
@@ -24,9 +24,9 @@ async def check(workspace: Workspace, claim: object, evidence: object) -> Judgem
         raise UsageError("'claim' is missing, empty or not text.")
     if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
         raise UsageError("'evidence' is missing, or is neither a string nor a list of strings.")
-    if len(claim) > MAX_CLAIM_CHARACTERS or sum(map(len, texts)) > MAX_EVIDENCE_CHARACTERS:
+    if len(claim) > _MAX_CLAIM_CHARACTERS or sum(map(len, texts)) > _MAX_EVIDENCE_CHARACTERS:
         raise UsageError(
-            f"A claim has at most {MAX_CLAIM_CHARACTERS:,} characters, and its evidence {MAX_EVIDENCE_CHARACTERS:,}."
+            f"A claim has at most {_MAX_CLAIM_CHARACTERS:,} characters, and its evidence {_MAX_EVIDENCE_CHARACTERS:,}."
         )
     claim = tidied(claim)
     statements = statements_of(texts)

@@ -24,8 +24,8 @@ RESEARCH_SERVERS = {
     "databricks": ("databricks",),
     "google-drive": ("google-drive",),
 }
-TRACKER_WRITE = "tracker-write"
-LIVE_SERVERS = {**RESEARCH_SERVERS, TRACKER_WRITE: ("jira",)}
+_TRACKER_WRITE = "tracker-write"
+LIVE_SERVERS = {**RESEARCH_SERVERS, _TRACKER_WRITE: ("jira",)}
 
 
 def live_connections(
@@ -40,7 +40,7 @@ def live_connections(
         if each.settings.type in LIVE_SERVERS[server]
         and workspace.credentials.serves(principal, each.name, each.settings)
     ]
-    if server == TRACKER_WRITE:
+    if server == _TRACKER_WRITE:
         return [each for each in found if getattr(each.settings, "allow_writes", False)]
     guarded = {collection.name for collection in workspace.collections.listed(OWNER) if collection.requires_approval}
     return [
@@ -54,7 +54,7 @@ def live_server(workspace: "Workspace", name: str, principal: Principal, filters
     from citewell.connectors.live import Live
 
     if not (connections := live_connections(workspace, name, principal)):
-        wanted = " with allow_writes = true" if name == TRACKER_WRITE else " that is live"
+        wanted = " with allow_writes = true" if name == _TRACKER_WRITE else " that is live"
         raise UsageError(
             f"The {name} server needs a connector of type {' or '.join(LIVE_SERVERS[name])}{wanted}, "
             "and a token of the user's own. See [connectors] in citewell.toml."

@@ -46,7 +46,7 @@ class Evidence(Value):
         return f"{self.context}\n{self.text}"
 
 
-ModelWritten = Annotated[
+_ModelWritten = Annotated[
     str,
     Field(
         description="A model's description of the passage, made to help find it. Never quote it as the source.",
@@ -57,7 +57,7 @@ ModelWritten = Annotated[
 
 class Hit(Evidence):
     score: float
-    model_written: ModelWritten = ""
+    model_written: _ModelWritten = ""
 
 
 class SearchResult(Value):
@@ -71,7 +71,7 @@ class SearchResult(Value):
 class ChunkView(Value):
     locator: str
     text: str
-    model_written: ModelWritten = ""
+    model_written: _ModelWritten = ""
 
 
 class DocumentView(Value):

@@ -11,7 +11,7 @@ from citewell.core.words import UNSPACED_RUN
 _TOKEN = re.compile(r"(?:(?<![\w)])-)?\d+(?:[.,:]\d+)*(?![\w])|\w+|[<>!=]=|<>|[<>=%]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _PERCENT = re.compile(r"(?<=\d) ?per ?cent\b")
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
+COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -28,7 +28,7 @@ def is_from(passage: Evidence, name: str) -> bool:
     """`name` is the document's id, address or title, the end of its path, or the start of a commit's hash."""
     if name in (passage.document_id, passage.uri) or name.casefold() == passage.title.casefold():
         return True
-    if _COMMIT.fullmatch(passage.document_id) and _COMMIT.fullmatch(name):
+    if COMMIT.fullmatch(passage.document_id) and COMMIT.fullmatch(name):
         return passage.document_id.startswith(name)
     ending = name.replace("\\", "/").removeprefix("./").lstrip("/")
     places = (passage.document_id.replace("\\", "/"), unquote(passage.uri.partition("#")[0]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.evidence import Evidence
 from citewell.core.words import stems
 from citewell.evals.matching import tokens
@@ -55,7 +56,7 @@ def premise(claim: str, passages: Sequence[Evidence]) -> str:
 
 
 def _sentences_of(passage: Evidence) -> list[str]:
-    return sentences(passage.text, passage.language in ("markdown", "text"))
+    return sentences(passage.text, passage.language in PROSE_LANGUAGES)
 
 
 def _with_column_names(lines: Sequence[str]) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import difflib
 import logging
-import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +15,7 @@ from citewell.core.errors import UsageError
 from citewell.core.words import checked_question, well_formed
 from citewell.evals.beir import read_beir
 from citewell.evals.cases import Case, ChangeCase, ClaimCase, Kind, QuestionCase, Suite
-from citewell.evals.matching import says, tokens
+from citewell.evals.matching import COMMIT, says, tokens
 from citewell.evals.rows import Row, read_rows
 
 _FIELDS = (
@@ -24,7 +23,6 @@ _FIELDS = (
     *("should_decline", "status", "facts", "documents", "tools", "forbidden_documents", "forbidden_text"),
 )
 _STATUSES: tuple[Status, ...] = ("answered", "partial", "conflicting")
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
 def read_suite(path: Path) -> Suite:
@@ -133,7 +131,7 @@ def _claim(row: Row, tags: tuple[str, ...], **common: Any) -> ClaimCase:
 
 def _change(row: Row, **common: Any) -> ChangeCase:
     commit, unrelated = row.required("commit").lower(), tuple(map(str.lower, row.names("unrelated_commits")))
-    if wrong := [name for name in (commit, *unrelated) if not _COMMIT.fullmatch(name)]:
+    if wrong := [name for name in (commit, *unrelated) if not COMMIT.fullmatch(name)]:
         raise row.error(f"'{wrong[0]}' is not a commit's hash of at least seven characters")
     children = "direct_children_at_head"
     return ChangeCase(

@@ -8,11 +8,6 @@ from citewell.core.filters import LABEL_KINDS, Filters
 from citewell.stores.database import HAS_SERVED_CHUNK, READABLE, ends_with, readable
 from citewell.stores.engine import Connection, Row, Visible
 
-
-class AmbiguousReferenceError(UsageError):
-    """Several files fit the reference."""
-
-
 # From the most exact reading of a reference to the loosest; the first that matches decides.
 _READINGS = (
     "d.origin = :reference",
@@ -44,7 +39,7 @@ def documents_named(connection: Connection, principal: Principal, reference: str
         query = f"SELECT d.* FROM documents d WHERE {reading} AND {visible} ORDER BY d.native_id != d.origin, d.id"
         rows: list[Row] = connection.execute(query, parameters).fetchall()
         if len(origins := list(dict.fromkeys(row["origin"] for row in rows))) > 1:
-            raise AmbiguousReferenceError(
+            raise UsageError(
                 f"'{reference}' fits documents in {len(origins)} files, among them {origins[0]} and {origins[1]}. "
                 "Give the full path, or the URI from `citewell search`."
             )

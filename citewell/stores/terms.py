@@ -1,10 +1,12 @@
-"""Words that the keyword index's tokenizer cannot see."""
+"""The keyword index's tokenizer, and the words that it cannot see."""
 
 import re
 
 from citewell.core.names import split_camel_case
 from citewell.core.words import UNSPACED_RUN, words
 
+# FTS5's. Every stored index is cut by it, so it cannot change without a migration in both stores.
+TOKENIZER = "porter unicode61 remove_diacritics 2"
 _LETTERS = re.compile(r"[A-Za-z]{5,}")
 
 

@@ -55,7 +55,7 @@ def timeline_of(answer: Answer, story: Story, zone: tzinfo | None) -> list[Momen
     return sorted(dict.fromkeys(_moments(answer, story, zone)), key=lambda moment: moment.day)
 
 
-def chart_of(measurement: Measurement, answer: Answer) -> dict[str, Any]:
+def _chart_of(measurement: Measurement, answer: Answer) -> dict[str, Any]:
     values = {date.fromisoformat(each.day): each.value for each in measurement.days}
     asked = date.fromisoformat(measurement.day)
     first, last = min([asked, *values]), max([asked, *values])
@@ -92,7 +92,7 @@ def chart_of(measurement: Measurement, answer: Answer) -> dict[str, Any]:
 
 def _draw_metric(measurement: Measurement, answer: Answer) -> None:
     described = f"{measurement.name} by day; the ring is {measurement.day}"
-    st.vega_lite_chart(chart_of(measurement, answer), height=230, alt=described)
+    st.vega_lite_chart(_chart_of(measurement, answer), height=230, alt=described)
     with st.expander("The SQL behind this chart", type="compact"):
         st.code(measurement.sql, "sql", wrap_lines=True)
 

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
+from citewell.agents.inert import CODE_SPAN
 from citewell.core.answer import Answer
 from citewell.core.names import is_web_address
 from citewell.core.words import printable
 from citewell.ui.passages import place_of
 from citewell.ui.telling import status_of
 
-_CODE_SPAN = re.compile(r"((?<![`\\])`[^`\n]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*\[\]<>$~|&#!]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+=.)])")
 # In many countries a spreadsheet splits at semicolons, and then also at the line breaks within a cell. A line of a list
@@ -80,7 +80,7 @@ def _lines(answer: Answer) -> Iterator[str]:
 
 def _escaped(text: str) -> str:
     """On one line. A code span stays one, as an answer sets addresses as code so that they do not become links."""
-    pieces = _CODE_SPAN.split(" ".join(text.split()))
+    pieces = CODE_SPAN.split(" ".join(text.split()))
     pieces[::2] = (_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2])
     return _LIST_MARK.sub(r"\1\\\2", "".join(pieces))
 

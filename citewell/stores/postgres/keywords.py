@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from citewell.core.batches import batches
 from citewell.stores.database import SERVED, meta
 from citewell.stores.engine import Connection, Row, Visible
 from citewell.stores.postgres.tokenizer import term_of, tokenised
 
-Phrase = tuple[str, ...]
+_Phrase = tuple[str, ...]
 
 _K1, _B = 1.2, 0.75
 _LEAST_RARITY = 1e-6
@@ -41,8 +42,7 @@ class Postings:
     def rebuild(self) -> None:
         """Of an index that is empty. Sorting once is much faster than keeping the postings in order."""
         self._connection.execute("ALTER TABLE postings DROP CONSTRAINT postings_by_term")
-        rows = self._connection.stream(_TEXTS)
-        while some := list(islice(rows, _INDEXED_AT_ONCE)):
+        for some in batches(self._connection.stream(_TEXTS), _INDEXED_AT_ONCE):
             self._index(some)
         self._connection.execute(
             "ALTER TABLE postings ADD CONSTRAINT postings_by_term PRIMARY KEY (term, chunk) INCLUDE (count, length)"
@@ -82,7 +82,7 @@ class Postings:
     def check(self) -> None:
         self._connection.execute("SELECT 1 FROM postings WHERE term = 0 LIMIT 1")
 
-    def _holding(self, phrase: Phrase, generation: int) -> int:
+    def _holding(self, phrase: _Phrase, generation: int) -> int:
         def count() -> int:
             source, parameters = _occurrences(phrase, "p", "")
             return int(self._connection.execute(f"SELECT count(*) FROM ({source}) found", parameters).fetchone()[0])
@@ -110,7 +110,7 @@ class Postings:
 
 
 @lru_cache(maxsize=1000)
-def _phrases(terms: tuple[str, ...]) -> list[Phrase]:
+def _phrases(terms: tuple[str, ...]) -> list[_Phrase]:
     return list(map(tuple, tokenised(terms)))
 
 
@@ -119,7 +119,7 @@ def _spaced(tokens: Sequence[str]) -> str:
     return "".join(f" {token} " for token in tokens)
 
 
-def _occurrences(phrase: Phrase, name: str, among: str) -> tuple[str, dict[str, Any]]:
+def _occurrences(phrase: _Phrase, name: str, among: str) -> tuple[str, dict[str, Any]]:
     """A query for each chunk that holds the phrase, how often, and the chunk's length; and its parameters."""
     if len(phrase) == 1:
         return f"SELECT chunk, count, length FROM postings p WHERE term = :{name}{among}", {name: term_of(phrase[0])}

@@ -6,8 +6,10 @@ from contextlib import closing
 from functools import lru_cache
 from hashlib import blake2b
 
-_TABLES = """
-CREATE VIRTUAL TABLE texts USING fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2');
+from citewell.stores.terms import TOKENIZER
+
+_TABLES = f"""
+CREATE VIRTUAL TABLE texts USING fts5(text, content='', tokenize='{TOKENIZER}');
 CREATE VIRTUAL TABLE tokens USING fts5vocab(texts, instance);
 """
 
