@@ -71,11 +71,12 @@ class Caller:
         self.patience = patience
         self.timeout_seconds = timeout_seconds
         self._client = httpx2.AsyncClient(verify=trusted())
-        self._started: list[asyncio.Future[Any]] = []
+        self._started: set[asyncio.Future[Any]] = set()
 
     def start(self, work: Awaitable[Result]) -> asyncio.Future[Result]:
         """Work that ends with the caller at the latest."""
-        self._started.append(task := asyncio.ensure_future(work))
+        self._started.add(task := asyncio.ensure_future(work))
+        task.add_done_callback(self._forget)
         return task
 
     async def send(self, request: httpx2.Request, file_limit: int | None) -> Reply:
@@ -101,6 +102,12 @@ class Caller:
             task.cancel()
         await asyncio.gather(*self._started, return_exceptions=True)
         await self._client.aclose()
+
+    def _forget(self, task: asyncio.Future[Any]) -> None:
+        """Or a sync would hold every document that it has fetched."""
+        self._started.discard(task)
+        if not task.cancelled():
+            task.exception()  # its caller may have left at another task's error, and asyncio would log this one
 
 
 def _messages(value: Any, depth: int = 0) -> list[str]:

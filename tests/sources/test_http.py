@@ -1,8 +1,11 @@
 """The HTTP layer, against servers on loopback."""
 
+import asyncio
+import gc
 import gzip
 import math
 import time
+import weakref
 from email.utils import formatdate
 
 import pytest
@@ -160,6 +163,22 @@ async def test_the_limit_on_a_file_counts_its_unpacked_size(site, service):
     service.fault(Reply(200, gzip.compress(bytes(2**22)), {"Content-Encoding": "gzip"}), times=math.inf)
     with pytest.raises(TooLargeError):
         await site.download("/x", 2**20)
+
+
+async def test_a_run_keeps_nothing_of_finished_work_and_ends_the_rest():
+    class Fetched:
+        pass
+
+    async def fetch():
+        return Fetched()
+
+    async with Caller(None, FOR_SYNC, timeout_seconds=20) as caller:
+        unfinished = caller.start(asyncio.Event().wait())
+        fetched = weakref.ref(await caller.start(fetch()))
+        await asyncio.sleep(0)
+        gc.collect()
+        assert fetched() is None
+    assert unfinished.cancelled()
 
 
 def test_a_value_is_one_step_of_a_path():
