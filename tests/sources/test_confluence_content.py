@@ -113,6 +113,18 @@ class TestContent(OnBoth):
 
 
 class TestOddReplies(OnCloud):
+    def test_a_sign_in_page_does_not_take_an_attachments_place(self, company, wiki):
+        page = wiki.add_page("DATA", "Refunds")
+        file = wiki.add_attachment(page, "notes.md", b"heron")
+        wiki.add_attachment(page, "saved.html", b"<!DOCTYPE html><html><body><p>walrus</p></body></html>")
+        company.synced()
+        wiki.edit(file, data=b"egret")
+        sign_in = Reply(200, b"\n<!DOCTYPE html><html><body>Your password</body></html>")
+        wiki.fault(sign_in, lambda request: "/media/" in request.path)
+        assert "sign-in page" in company.sync().failed[0].reason and company.finds("heron")
+        company.synced()
+        assert company.finds("egret") and company.finds("walrus") and not company.finds("password")
+
     def test_a_reply_without_the_body_does_not_empty_the_page(self, company, wiki):
         page = wiki.add_page("DATA", "Refunds", "<p>lantern</p>")
         company.synced()

@@ -20,7 +20,7 @@ from citewell.connectors.atlassian.confluence.values import (
     Space,
 )
 from citewell.connectors.atlassian.confluence.wiki import Wiki
-from citewell.connectors.errors import RefusedError
+from citewell.connectors.errors import RefusedError, SourceError
 from citewell.connectors.values import Content, File
 from citewell.core.errors import TooLargeError
 from citewell.core.json_values import text_at
@@ -34,6 +34,7 @@ from citewell.ingest.formats.web.html_tree import Node
 from citewell.ingest.reading import require_readable_kind
 
 _MENTIONED = re.compile(r'\bri:(?:account-id|userkey)="([\w:-]{1,128})"')
+_WEB_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
 _MOST_PEOPLE_NAMED = 100
 _LONGEST_SELECTION = 80
 
@@ -88,6 +89,10 @@ class Contents:
             raise TooLargeError(limit)
         head = await self._wiki.once(("head", listed.page), partial(self._head, listed, with_body=False))
         data = await self._wiki.site.download(self._wiki.download_path(listed.page, file), limit)
+        # The size alone would not tell, as it comes from the search, which lags.
+        if file.size not in (0, len(data)) and _WEB_PAGE.match(data):
+            label = self._wiki.site.label
+            raise SourceError(f"{label} sent a web page in place of the file. A sign-in page may stand before it.")
         return Content(
             url=self._addresses.of(file.link, listed.page),
             title=f"{file.name} (attached to {head.page.title})",
