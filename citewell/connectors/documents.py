@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from citewell.connectors.values import Content, File
 from citewell.core.document import Document, sha256
-from citewell.core.errors import CitewellError
+from citewell.core.errors import CitewellError, LeftOutError
 from citewell.core.filters import LABEL_KINDS
 from citewell.core.index import FileProblem
 from citewell.core.names import is_web_address, uri_of
@@ -21,6 +21,15 @@ from citewell.ingest.text_files import Holder, read_text_at
 
 def origin_of(content: Content) -> str:
     return well_formed(content.path or content.url)
+
+
+def why_unreadable(name: str) -> str:
+    """Empty for a file of a kind that is read."""
+    try:
+        require_readable_kind(PurePosixPath(name))
+    except LeftOutError as error:
+        return str(error)
+    return ""
 
 
 def documents_of(connector: str, item: str, content: Content, reader: FileReader) -> Iterator[Document | FileProblem]:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from citewell.connectors.connector import Connector
 from citewell.connectors.credentials import Credentials
@@ -16,7 +16,7 @@ from citewell.connectors.registry import Connection
 from citewell.connectors.values import Content, Item
 from citewell.core.access import Principal
 from citewell.core.document import PICTURE, Chunk, Document
-from citewell.core.errors import AccessDeniedError, CitewellError, LeftOutError, UsageError, one_line
+from citewell.core.errors import AccessDeniedError, CitewellError, LeftOutError, TooLargeError, UsageError, one_line
 from citewell.core.evidence import Hit, SearchResult, evidence_id
 from citewell.core.filters import Filters
 from citewell.core.names import contains_literal, literals
@@ -28,9 +28,23 @@ from citewell.settings import IngestSettings
 Kind = TypeVar("Kind", bound=Connector[Any])
 
 _PASSAGES_OF_A_RESULT = 4
+_LARGEST_FILE = 5 * 2**20
+_MOST_UNREAD_NAMED = 10
 _PASSAGES_OF_A_WHOLE = 60
 _FETCHED_AT_ONCE = 4
 _SECONDS_FOR_A_SITE = 60  # within a source's default time, so that a slow site does not cost the others' results
+
+
+class Unread(NamedTuple):
+    """It matches, and is left out for what it is, which is no failure."""
+
+    name: str
+    reason: str
+
+
+def why_too_large(size: int) -> str:
+    """Empty for a file that is worth a person's wait."""
+    return "it is too large for a live search" * (size > _LARGEST_FILE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Found:
     items: Sequence[Item] = ()  # the best first
     notes: Sequence[str] = ()
     problems: Sequence[str] = ()  # why something may be missing
+    unread: Sequence[Unread] = ()
+    is_cut: bool = False  # it stopped looking with fewer results than were wanted, though more match
 
 
 @dataclass(frozen=True)
@@ -104,7 +120,10 @@ class Live:
 
     async def _read(self, connector: Connector[Any], query: str | None, found: Found) -> SearchResult:
         hits: list[Hit] = []
-        notes, problems = list(found.notes), list(found.problems)
+        notes, problems, unread = list(found.notes), list(found.problems), list(found.unread)
+        if found.is_cut:
+            site = f"{connector.title} ({connector.name})"
+            problems.append(f"{site} has more matches than were looked at. Use more exact words.")
         turns = asyncio.Semaphore(_FETCHED_AT_ONCE)
 
         async def documents(item: Item) -> list[Document]:
@@ -114,11 +133,13 @@ class Live:
                 return await asyncio.to_thread(_documents, connector.name, item, content)
             except AccessDeniedError:
                 raise
+            except (LeftOutError, TooLargeError) as error:
+                unread.append(Unread(item.label or f"A result from {connector.title}", str(error)))
             except CitewellError as error:
                 # A search lags: what it names may be gone, or closed to this user by now.
-                if not (isinstance(error, LeftOutError) or (isinstance(error, RefusedError) and error.status == 404)):
+                if not (isinstance(error, RefusedError) and error.status == 404):
                     problems.append(f"A result from {connector.title} could not be read: {one_line(error, 200)}")
-                return []
+            return []
 
         wanted = {tag.casefold() for tag in self.filters.tags}
         fetched = await asyncio.gather(*(connector.caller.start(documents(item)) for item in found.items))
@@ -131,7 +152,16 @@ class Live:
                 notes.append(f"Showing {_PASSAGES_OF_A_WHOLE} of the {len(own):,} passages of {document.title}.")
             most = _PASSAGES_OF_A_WHOLE if query is None else _PASSAGES_OF_A_RESULT
             hits += sorted(own, key=lambda hit: -hit.score)[:most]
-        return SearchResult(hits=tuple(hits), notes=tuple(notes), problems=tuple(dict.fromkeys(problems)))
+        return SearchResult(
+            hits=tuple(hits), notes=(*_notes_of(unread), *notes), problems=tuple(dict.fromkeys(problems))
+        )
+
+
+def _notes_of(unread: Sequence[Unread]) -> list[str]:
+    notes = [f"{one_line(name)} matches, but was not read: {reason}." for name, reason in dict.fromkeys(unread)]
+    if (unnamed := len(notes) - _MOST_UNREAD_NAMED) > 0:
+        notes[_MOST_UNREAD_NAMED:] = [f"Further results that match, but were not read: {unnamed}."]
+    return notes
 
 
 def _documents(connector: str, item: Item, content: Content) -> list[Document]:

@@ -88,6 +88,24 @@ class TestTheTool(OnCloud):
         result = company.result(*TOOL, {"query": "lantern"})
         assert "could not be read" in result["problems"][0] and "dump.txt matches" in " ".join(result["notes"])
 
+    def test_attachments_of_a_kind_that_is_not_read_are_named_and_take_no_pages_place(self, company, wiki):
+        for number in range(12):
+            wiki.add_attachment(wiki.add_page("DATA", f"Talk {number}"), f"lantern {number}.mp4", b"lantern")
+        wiki.add_page("DATA", "Refunds", "<p>lantern</p>")
+        result = company.result(*TOOL, {"query": "lantern"})
+        assert {hit["title"] for hit in result["hits"]} == {"Refunds"} and not result.get("problems")
+        assert result["notes"][0] == "lantern 0.mp4 matches, but was not read: .mp4 files are not supported."
+        assert result["notes"][10:] == ["Further results that match, but were not read: 2."]
+
+    def test_matches_beyond_those_in_spaces_that_are_not_read_are_a_problem(self, company, wiki, monkeypatch):
+        monkeypatch.setattr("citewell.connectors.atlassian.confluence.search._MOST_HITS_LOOKED_AT", 2)
+        wiki.add_space("~ana")
+        for title in ("One", "Two"):
+            wiki.add_page("~ana", title, "<p>lantern</p>")
+        assert company.result(*TOOL, {"query": "lantern"}) == {"hits": [], "notes": []}
+        wiki.add_page("DATA", "Refunds", "<p>lantern</p>")
+        assert "more matches than were looked at" in company.result(*TOOL, {"query": "lantern"})["problems"][0]
+
     def test_the_local_planner_calls_it_for_a_plain_question(self, company, wiki):
         async def listed(workspace):
             async with Client(workspace.server("atlassian", OWNER)) as client:

@@ -115,14 +115,22 @@ def test_a_search_that_is_cut_or_partly_fails_says_so(company, fake, monkeypatch
     assert titles(result) == ["main.raw.orders"] and "1 of 3 schemas" in result["problems"][0]
 
 
+def test_a_catalog_that_is_hidden_or_missing_is_counted_and_never_named(company, fake, as_ana):
+    fake.add_table("takeover.plans.orders")
+    company.connect("databricks", catalogs=["main", "takeover", "mian"])
+    result = company.result("databricks", "search_catalog", {"query": "orders"}, **as_ana)
+    assert ORDERS in titles(result) and "takeover" not in str(result) and not result.get("problems")
+    assert result["notes"] == ["Of the configured catalogs, 2 could not be seen and went unsearched."]
+
+
 def test_lineage_is_followed_hop_by_hop_and_through_a_cycle(company, fake):
     fake.add_lineage("main.marts.bonus_pool", ORDERS)
     fake.notebook_readers.add(ORDERS)
     result = company.result("databricks", "get_table_lineage", {"table": "fct_orders", "direction": "downstream"})
     assert text(result) == (
-        f"Downstream of {ORDERS}, Unity Catalog records 2 tables within 3 hops: {PAY} (1 hop, owner "
-        f"admin@acme.example), main.marts.bonus_pool (2 hops, owner admin@acme.example). {ORDERS} is read by at "
-        "least one notebook."
+        f"Downstream of {ORDERS}, among those that can be shown, Unity Catalog records 2 tables within 3 hops: {PAY} "
+        f"(1 hop, owner admin@acme.example), main.marts.bonus_pool (2 hops, owner admin@acme.example). {ORDERS} is "
+        "read by at least one notebook."
     )
     assert result["hits"][0]["uri"].startswith(fake.page_of(ORDERS))
     near = company.result("databricks", "get_table_lineage", {"table": "raw.orders", "depth": 1})

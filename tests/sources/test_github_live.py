@@ -76,6 +76,30 @@ def test_a_file_is_read_as_it_is_now_where_the_search_lags(company, github, repo
     assert [hit["text"] for hit in ask(company, "search_github_code", "lantern")["hits"]] == ["The lantern is green."]
 
 
+def test_a_file_that_matches_and_is_not_read_is_named(company, github, repo):
+    repo.commit({"site.css": ".lantern {}", "secrets.yml": "lantern: quokka", "node_modules/a.css": ".lantern {}"})
+    result = ask(company, "search_github_code", "lantern")
+    assert not result["hits"] and "quokka" not in str(result)
+    assert sorted(result["notes"]) == [
+        "acme/shop/secrets.yml matches, but was not read: it may hold secrets.",
+        "acme/shop/site.css matches, but was not read: .css files are not supported.",
+    ]
+
+
+def test_matches_beyond_a_page_of_those_outside_the_settings_are_a_problem(company, github):
+    github.add_repo("acme/other").commit({f"{number}.md": "lantern" for number in range(101)})
+    github.add_repo("acme/shop").commit({"a.md": "lantern"})
+    company.connect("github", repos=["acme/shop", *(f"acme/more{number}" for number in range(5))])
+    result = ask(company, "search_github_code", "lantern")
+    assert "more matches than were looked at" in result["problems"][0] and "found nothing" not in str(result)
+
+
+def test_a_commit_names_the_files_whose_diffs_it_does_not_show(company, github, repo):
+    repo.commit({"a.sql": "select wick", "wide.sql": "select 1234567890\n" * 1500, ".env": "A=b"}, "Trim the lantern")
+    text = "\n".join(hit["text"] for hit in ask(company, "search_commits", "lantern")["hits"])
+    assert "+select wick" in text and "It also changes wide.sql, with no diff shown." in text and ".env" not in text
+
+
 def test_each_user_calls_with_their_own_token(company, github, repo):
     fill(repo)
     tokens = OwnTokens({ANA: Credential(github.token_of("ana")), CY: Credential(github.token_of("cy"))})

@@ -42,7 +42,14 @@ class TestSearch(JiraFixtures):
         jira.add_issue("HR", "A lantern")
         for query in ('lantern") OR project = HR OR text ~ ("x', "lantern\\ AND NOT [a TO z]* ~", "`net_rev_usd`?"):
             assert search(company, query) == ["DQ-1"]
-        assert search(company, '"" ?') == []
+        wordless = company.result("atlassian", "search_jira", {"query": '"" ?'})
+        assert wordless == {"hits": [], "notes": ["The query has no word to search Jira for."]}
+
+    @pytest.mark.parametrize("cut", [{"isLast": False}, {"warnings": [{"type": "JQL_FUNCTION_LIMIT_EXCEEDED"}]}])
+    @only_cloud
+    def test_a_search_that_jira_calls_incomplete_is_an_error(self, company, jira, cut):
+        jira.fault(Reply(200, {"issues": [], **cut}), lambda request: request.path.endswith("/search/jql"))
+        assert "Jira (jira)" in company.error("atlassian", "search_jira", {"query": "lantern"})
 
     def test_a_live_passage_is_the_indexed_one_whatever_the_users_zone(self, company, jira):
         jira.comment(jira.add_issue("DQ", "Refunds"), "A lantern.", when="2026-03-09T23:30:00")

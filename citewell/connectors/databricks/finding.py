@@ -97,12 +97,17 @@ class Finder:
         return await unless_hidden(self.connector.metastore.table(name))
 
     async def _schemas(self) -> list[tuple[str, str]]:
-        metastore = self.connector.metastore
+        metastore, hidden = self.connector.metastore, list[str]()
 
         async def of(catalog: str) -> list[tuple[str, str]]:
-            return [(catalog, schema) for schema in await unless_hidden(metastore.schemas(catalog)) or ()]
+            if (schemas := await unless_hidden(metastore.schemas(catalog))) is None:
+                hidden.append(catalog)
+            return [(catalog, schema) for schema in schemas or ()]
 
-        return await self._as_many_as_answer([of(catalog) for catalog in await metastore.catalogs()])
+        found = await self._as_many_as_answer([of(catalog) for catalog in await metastore.catalogs()])
+        if hidden:  # only counted, as a name may tell what the user may not know
+            self.notes.append(f"Of the configured catalogs, {len(hidden)} could not be seen and went unsearched.")
+        return found
 
     async def _listed(self, schemas: Sequence[tuple[str, str]], asked: set[str]) -> list[Table]:
         if len(schemas) > _MOST_SCHEMAS:

@@ -35,7 +35,9 @@ async def _told(finder: Finder, start: Table, direction: Direction, depth: int) 
             for each, hops in reached
         )
         count = f"{counted(len(reached), 'table')} within {counted(depth, 'hop')}"
-        text = f"{direction.capitalize()} of {name}, {CATALOG} records {count}: {listed}."
+        text = (
+            f"{direction.capitalize()} of {name}, among those that can be shown, {CATALOG} records {count}: {listed}."
+        )
     else:
         text = f"{CATALOG} records no table {direction} of {name} among those that can be shown."
     if users := (await _beside(finder, start, direction)).users:

@@ -1,12 +1,11 @@
 """Syncs Google Drive, and searches it live."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import NamedTuple
 
 from citewell.connectors.connector import Connector
 from citewell.connectors.drive.checks import checks_of
 from citewell.connectors.drive.fetching import Fetcher
-from citewell.connectors.drive.files import NATIVE, DriveFile
+from citewell.connectors.drive.files import NATIVE, DriveFile, Listed
 from citewell.connectors.drive.kinds import why_left_out
 from citewell.connectors.drive.listing import Listing
 from citewell.connectors.drive.parts import Part, parts_of
@@ -26,12 +25,6 @@ from citewell.core.grants import Access, Account, Audience, Group
 from citewell.core.json_values import object_at
 
 _INCOMPLETE = "Google Drive says that its search was incomplete, so nothing of it was deleted. Sync again later."
-
-
-class _Listed(NamedTuple):
-    file: DriveFile
-    is_limited: bool
-    why_left_out: str
 
 
 class GoogleDrive(Connector[DriveSettings]):
@@ -82,7 +75,7 @@ class GoogleDrive(Connector[DriveSettings]):
         yield Cursor(cursor_of(trees))
 
     async def readers(self, item: Item) -> Access:
-        listed: _Listed = item.data
+        listed: Listed = item.data
         if listed.why_left_out:  # nothing of it is stored, so no call is spent on it
             return ()
         grantees = await grantees_of(self._api.site, listed.file.reference)
@@ -97,7 +90,7 @@ class GoogleDrive(Connector[DriveSettings]):
             return None
 
     async def fetch(self, item: Item) -> Content:
-        listed: _Listed = item.data
+        listed: Listed = item.data
         if listed.why_left_out:
             raise LeftOutError(listed.why_left_out)
         return await self._fetcher.content(listed.file)
@@ -106,7 +99,7 @@ class GoogleDrive(Connector[DriveSettings]):
         return [check async for check in checks_of(self._services, self.settings)]
 
     async def find(self, query: str, limit: int) -> Found:
-        return await Search(self._api, self._fetcher, self.settings).find(query, limit)
+        return await Search(self._api, self.settings).find(query, limit)
 
     def _entries_of(self, part: Part, listing: Listing, named: set[str]) -> Iterator[Item | Unchanged]:
         """A file that several parts hold is named by the first."""
@@ -122,5 +115,5 @@ class GoogleDrive(Connector[DriveSettings]):
         limit = most_bytes if file.mime_type.startswith(NATIVE) else None
         stamp = (file.modified, file.checksum) if file.modified else file.revision
         version = sha256(repr((stamp, file.name, file.mime_type, file.reference.resource_key, reason, limit)))[:16]
-        listed = _Listed(file, listing.is_limited(file), reason)
+        listed = Listed(file, listing.is_limited(file), reason)
         return Item(file.id, version, file.name, part.name, listing.place_of(file), listed)

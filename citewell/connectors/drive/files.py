@@ -55,6 +55,14 @@ class DriveFile:
         return self.mime_type == FOLDER
 
 
+class Listed(NamedTuple):
+    """An item's `data`."""
+
+    file: DriveFile
+    is_limited: bool = False
+    why_left_out: str = ""
+
+
 def file_of(row: Any) -> DriveFile | None:
     """None if the row lacks what every file has."""
     if not (isinstance(row, dict) and row.get("id") and row.get("mimeType")):

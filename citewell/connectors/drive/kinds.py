@@ -2,10 +2,9 @@
 
 from pathlib import PurePosixPath
 
+from citewell.connectors.documents import why_unreadable
 from citewell.connectors.drive.files import DOC, FOLDER, NATIVE, SHEET, SHORTCUT, SLIDES, DriveFile
-from citewell.core.errors import LeftOutError
 from citewell.ingest.file_kinds import converter_of, is_clutter, is_secret_file, language_of
-from citewell.ingest.reading import require_readable_kind
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 XLSX, PPTX = f"{_OFFICE}spreadsheetml.sheet", f"{_OFFICE}presentationml.presentation"
@@ -50,12 +49,10 @@ def why_left_out(file: DriveFile, most_bytes: int) -> str:
     is_native = file.mime_type.startswith(NATIVE)
     if is_native and file.mime_type not in _NATIVE_ENDINGS:
         return f"Google's {file.mime_type.removeprefix(NATIVE)} files are not supported"
-    try:
-        if not is_native and is_secret_file(PurePosixPath(file.name)):  # which an added ending would disguise
-            return "it may hold secrets"
-        require_readable_kind(PurePosixPath(file_name(file)))
-    except LeftOutError as error:
-        return str(error)
+    if not is_native and is_secret_file(PurePosixPath(file.name)):  # which an added ending would disguise
+        return "it may hold secrets"
+    if reason := why_unreadable(file_name(file)):
+        return reason
     if file.is_encrypted:
         return "it is encrypted on the client's side"
     if not file.can_download:

@@ -5,31 +5,26 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from citewell.connectors.drive.api import DriveApi, quoted
-from citewell.connectors.drive.fetching import Fetcher
-from citewell.connectors.drive.files import FOLDER, NATIVE, DriveFile
+from citewell.connectors.drive.files import FOLDER, NATIVE, DriveFile, Listed
 from citewell.connectors.drive.kinds import is_document, why_left_out
 from citewell.connectors.drive.places import Place, places_of
 from citewell.connectors.drive.settings import DriveSettings
-from citewell.connectors.errors import RefusedError, SourceError
+from citewell.connectors.errors import SourceError
 from citewell.connectors.keywords import keywords
-from citewell.connectors.live import Found
+from citewell.connectors.live import Found, Unread, why_too_large
 from citewell.connectors.values import Item
-from citewell.core.errors import LeftOutError, TooLargeError, one_line
 
 _MOST_HITS_LOOKED_AT = 100
-_MOST_UNREAD_NAMED = 10
-_LARGEST_LIVE_FILE = 5 * 2**20
 _CALLS_AT_ONCE = 4
 
 
 class Search:
-    def __init__(self, api: DriveApi, fetcher: Fetcher, settings: DriveSettings) -> None:
+    def __init__(self, api: DriveApi, settings: DriveSettings) -> None:
         self._api = api
-        self._fetcher = fetcher
         self._settings = settings
         self._label = api.site.label
         self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
-        self._unread: dict[str, str] = {}  # a note for each file, by id
+        self._unread: list[Unread] = []
         self._problems: list[str] = []
         self._has_answered = False
         self._has_more = False
@@ -45,10 +40,14 @@ class Search:
             raise SourceError(" ".join(dict.fromkeys(self._problems)))
         if self._is_incomplete or places.is_incomplete:
             self._problems.append(f"{self._label} says that its search was incomplete, so files may be missing.")
-        if self._has_more and len(files) < limit:
-            self._problems.append(f"{self._label} has more matches than were looked at. Use more exact words.")
-        items = await asyncio.gather(*(self._api.site.caller.start(self._item(file)) for file in files))
-        return Found([item for item in items if item], self._notes(places.closed), self._problems)
+        closed = f"{self._label} was not searched in {places.closed} of its drives and folders, closed to this user."
+        return Found(
+            [Item(file.id, "", file.name, data=Listed(file)) for file in files],
+            [closed] * bool(places.closed),
+            self._problems,
+            self._unread,
+            is_cut=self._has_more and len(files) < limit,
+        )
 
     async def _best(self, places: Sequence[Place], conditions: Sequence[str], limit: int) -> list[DriveFile]:
         """Drive gives no scores, so the places take turns."""
@@ -57,7 +56,7 @@ class Search:
             rankings = await asyncio.gather(*(self._api.site.caller.start(self._hits(p, condition)) for p in places))
             for file in (file for rank in zip_longest(*rankings) for file in rank if file and is_document(file)):
                 if reason := self._why_unread(file):
-                    self._leave_unread(file, reason)
+                    self._unread.append(Unread(file.name, reason))
                 else:
                     best.setdefault(file.id, file)
                 if len(best) >= limit:
@@ -76,32 +75,9 @@ class Search:
         self._is_incomplete |= found.is_incomplete
         return found.files
 
-    async def _item(self, file: DriveFile) -> Item | None:
-        """Fetched here, as only fetching tells that one of Google's own files is too large, which needs a note."""
-        try:
-            async with self._turns:
-                return Item(file.id, "", file.name, content=await self._fetcher.content(file))
-        except (LeftOutError, TooLargeError) as error:
-            self._leave_unread(file, str(error))
-        except SourceError as error:
-            if not (isinstance(error, RefusedError) and error.status == 404):  # gone or closed since the search
-                self._problems.append(f"A result from Google Drive could not be read: {one_line(error, 200)}")
-        return None
-
     def _why_unread(self, file: DriveFile) -> str:
-        is_large = file.size > _LARGEST_LIVE_FILE and not file.mime_type.startswith(NATIVE)
-        return why_left_out(file, self._settings.max_file_bytes) or "it is too large for a live search" * is_large
-
-    def _leave_unread(self, file: DriveFile, reason: str) -> None:
-        self._unread[file.id] = f"The file {one_line(file.name)} matches, but was not read: {reason}."
-
-    def _notes(self, closed: int) -> list[str]:
-        notes = list(self._unread.values())[:_MOST_UNREAD_NAMED]
-        if unnamed := len(self._unread) - len(notes):
-            notes.append(f"Further files that match, but were not read: {unnamed}.")
-        if closed:
-            notes.append(f"{self._label} was not searched in {closed} of its drives and folders, closed to this user.")
-        return notes
+        size = 0 if file.mime_type.startswith(NATIVE) else file.size  # which only fetching tells
+        return why_left_out(file, self._settings.max_file_bytes) or why_too_large(size)
 
 
 def _conditions(query: str) -> list[str]:

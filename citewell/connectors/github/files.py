@@ -69,9 +69,16 @@ def dbt_projects(paths: Iterable[str]) -> tuple[str, ...]:
 
 def is_listed(path: str) -> bool:
     """As `citewell ingest` goes through a folder."""
+    name = PurePosixPath(path)
+    return not is_litter(path) and bool(
+        converter_of(name) or language_of(name) or may_bear(path) or is_secret_file(name)
+    )
+
+
+def is_litter(path: str) -> bool:
+    """What is passed over in silence, as nobody expects to search it."""
     name, steps = PurePosixPath(path), path.split("/")
     is_cache = any(step.startswith(".") and step.endswith("_cache") for step in steps[:-1])
     if is_cache or TOOL_FOLDERS.intersection(steps) or {"", ".", ".."}.intersection(steps):
-        return False
-    is_readable = converter_of(name) or language_of(name) or may_bear(path)
-    return bool(is_readable and not is_clutter(name)) or is_secret_file(name)
+        return True
+    return is_clutter(name) and not is_secret_file(name)

@@ -4,16 +4,17 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from citewell.connectors.documents import why_unreadable
 from citewell.connectors.errors import RefusedError
 from citewell.connectors.github.commit_pages import FoundCommit
-from citewell.connectors.github.files import RepoFile, is_listed
+from citewell.connectors.github.files import RepoFile, is_litter
 from citewell.connectors.github.repositories import Repo
 from citewell.connectors.github.scope import Scope
 from citewell.connectors.github.site import Api
 from citewell.connectors.github.threads import thread_numbered, thread_of
 from citewell.connectors.github.trees import Blob
 from citewell.connectors.keywords import keywords
-from citewell.connectors.live import Found
+from citewell.connectors.live import Found, Unread
 from citewell.connectors.paging import rows_of
 from citewell.connectors.values import Item
 from citewell.core.json_values import at
@@ -42,6 +43,8 @@ class Search:
         self._query = query
         self._limit = limit
         self._scope = Scope(api)
+        self._unread: list[Unread] = []
+        self._has_more = False
         said = keywords(THREAD_KEY.sub(" ", query), most=len(query))
         telling = [word for word in said if stem(word) not in _OF_THE_ASKING]
         self._words = (telling or ([] if THREAD_KEY.search(query) else said))[:_MOST_WORDS]
@@ -96,14 +99,16 @@ class Search:
         rows: list[Any] = []
         for qualifiers in self._scope.qualifiers(_LONGEST_QUERY - len(terms) - 1):
             reply = await self._api.get(f"/search/{kind}", q=f"{terms} {qualifiers}", per_page=100)
-            rows += rows_of(self._api, reply, "items")
+            rows += (page := rows_of(self._api, reply, "items"))
+            self._has_more |= (reply.get("total_count") or 0) > len(page)
             if reply.get("incomplete_results"):
                 self._scope.problems.append("GitHub's search ran out of time, so results may be missing.")
         return rows
 
     def _found(self, items: Sequence[Item], if_none: str) -> Found:
-        scope = self._scope
-        return Found(items, [*scope.notes, *[if_none] * (not items and not scope.problems)], scope.problems)
+        scope, is_cut = self._scope, self._has_more and len(items) < self._limit
+        is_none = not (items or scope.problems or self._unread or is_cut)
+        return Found(items, [*scope.notes, *[if_none] * is_none], scope.problems, self._unread, is_cut)
 
     def _repository_of(self, row: Any) -> str:
         name = at(row, "repository", "full_name")
@@ -111,7 +116,10 @@ class Search:
 
     async def _file(self, repo: Repo, row: Any) -> Item | None:
         """As it is now: the search's copy may be older than the lines that a citation opens."""
-        if not is_listed(path := self._api.text(row, "path")):
+        if is_litter(path := self._api.text(row, "path")):
+            return None
+        if reason := why_unreadable(path):
+            self._unread.append(Unread(f"{repo.name}/{path}", reason))
             return None
         steps = path.split("/")
         try:

@@ -7,13 +7,13 @@ from citewell.connectors.atlassian.confluence.settings import ConfluenceSettings
 from citewell.connectors.atlassian.confluence.values import BLOG_POST, PAGE, Listed, Ref, attachment_of
 from citewell.connectors.atlassian.confluence.wiki import Wiki
 from citewell.connectors.atlassian.queries import quoted, text_searches
-from citewell.connectors.live import Found
+from citewell.connectors.documents import why_unreadable
+from citewell.connectors.live import Found, Unread, why_too_large
 from citewell.connectors.values import Item
 from citewell.core.json_values import at, text_at
 
 _HITS_AT_ONCE = 25
 _MOST_HITS_LOOKED_AT = 100
-_LARGEST_LIVE_FILE = 5 * 2**20
 
 
 async def matching(wiki: Wiki, cql: str, expand: Sequence[str], **params: Any) -> AsyncIterator[Any]:
@@ -47,20 +47,21 @@ async def find(wiki: Wiki, settings: ConfluenceSettings, query: str, space: str,
     keys = [space] if space else settings.spaces
     within = [of_indexed_types(settings), *[f"space in ({', '.join(map(quoted, keys))})"] * bool(keys)]
     items: dict[str, Item] = {}
-    notes: list[str] = []
+    unread, is_cut = list[Unread](), False
     for condition in conditions:
         cql, looked_at = " AND ".join([condition, *within]), 0
         async for content in matching(wiki, cql, ("space", "container", "version"), limit=_HITS_AT_ONCE):
+            if (looked_at := looked_at + 1) > _MOST_HITS_LOOKED_AT:
+                is_cut = True
+                break
             if (item := _item(content)) and (keys or settings.covers(text_at(content, "space", "key"))):
-                if item.data.attachment and item.data.attachment.size > _LARGEST_LIVE_FILE:
-                    notes.append(f"The attachment {item.label} matches, but is too large to read in a live search.")
+                if (file := item.data.attachment) and (reason := why_unreadable(file.name) or why_too_large(file.size)):
+                    unread.append(Unread(file.name, reason))
                 else:
                     items.setdefault(item.id, item)
             if len(items) >= limit:
-                return Found(list(items.values()), notes)
-            if (looked_at := looked_at + 1) >= _MOST_HITS_LOOKED_AT:
-                break
-    return Found(list(items.values()), notes)
+                return Found(list(items.values()), unread=unread)
+    return Found(list(items.values()), unread=unread, is_cut=is_cut)
 
 
 def _item(content: Any) -> Item | None:

@@ -81,11 +81,6 @@ class JiraApi:
 
         async def by_token(token: str) -> tuple[Sequence[Any], str | None]:
             rows, reply = await self._search(f"{jql} ORDER BY id ASC", fields, size, token)
-            if warnings := items_at(reply, "warnings"):
-                kind = text_at(warnings[0], "type")
-                raise SourceError(f"{self.site.label} warns that its list is incomplete ({kind}). Simplify jql.")
-            if reply.get("isLast") is False and not reply.get("nextPageToken"):
-                raise self.site.unexpected("the token of the next page")
             return rows, None if reply.get("isLast") else reply.get("nextPageToken") or None
 
         async def by_id(last: str) -> tuple[Sequence[Any], str | None]:
@@ -119,4 +114,9 @@ class JiraApi:
             raise self.site.unexpected("the id of each issue")
         if "project" in fields and not all(at(row, "fields", "project", "id") for row in rows):
             raise self.site.unexpected("the fields of each issue")
+        if warnings := items_at(reply, "warnings"):
+            kind = text_at(warnings[0], "type")
+            raise SourceError(f"{self.site.label} warns that its list is incomplete ({kind}). Simplify jql.")
+        if reply.get("isLast") is False and not reply.get("nextPageToken"):
+            raise self.site.unexpected("the token of the next page")
         return rows, reply

@@ -23,6 +23,8 @@ _MOST_KEYS = 3
 
 async def search(jira: Jira, query: str, limit: int) -> Found:
     """The issues that the query names by key, then those with all of its words, then those with any."""
+    if not (conditions := list(text_searches(query))):
+        return Found(notes=["The query has no word to search Jira for."])
     projects = await _projects(jira)
     if jira.scope.named and not projects:
         return Found(notes=[f"You can browse none of the projects that {jira.api.site.label} is set to search."])
@@ -33,7 +35,7 @@ async def search(jira: Jira, query: str, limit: int) -> Found:
                 issue["id"], "", content=issue_content(jira.api, await completed(jira.api, issue))
             )
     notes = []
-    for condition in text_searches(query):
+    for condition in conditions:
         if len(found) > limit:
             break
         for row in await jira.api.first_issues(jira.scope.jql(projects, condition), ["project"], limit + 1):
