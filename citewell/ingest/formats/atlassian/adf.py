@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from citewell.core.json_values import at, items_at, text_at
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.atlassian.confluence import PANEL_KINDS, task
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 from citewell.ingest.formats.web.html_markdown import listing, markdown_of, panel
 from citewell.ingest.formats.web.html_tree import Node
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from citewell.core.json_values import at, items_at, text_at
 from citewell.ingest.formats.atlassian import adf
 from citewell.ingest.formats.atlassian.confluence import storage_tree
 from citewell.ingest.formats.atlassian.confluence_html import tidy_macros
@@ -10,7 +11,6 @@ from citewell.ingest.formats.atlassian.confluence_page import Page, page_documen
 from citewell.ingest.formats.atlassian.jira_dates import iso_date
 from citewell.ingest.formats.atlassian.jira_issue import authored
 from citewell.ingest.formats.json_data import json_text
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 from citewell.ingest.formats.values import Converted
 from citewell.ingest.formats.web.html_tree import Node, parse
 

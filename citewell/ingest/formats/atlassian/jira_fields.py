@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from citewell.core.json_values import at, text_at
 from citewell.ingest.formats.atlassian import adf
 from citewell.ingest.formats.atlassian.jira_issue import is_internal
 from citewell.ingest.formats.atlassian.jira_wiki import wiki_to_markdown
-from citewell.ingest.formats.json_data.json_values import at, text_at
 
 _NAMING_KEYS = ("displayName", "filename", "value", "name", "title", "label", "text")
 # Data Center gives a sprint as the Java object prints itself.

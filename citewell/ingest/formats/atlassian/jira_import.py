@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from citewell.core.json_values import at, items_at, text_at
 from citewell.ingest.formats.atlassian.jira_issue import Issue
 from citewell.ingest.formats.atlassian.jira_json import issue
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 
 _REST_NAMES = {
     "issueType": "issuetype",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from citewell.core.json_values import at, items_at, text_at
 from citewell.ingest.formats.atlassian import adf
 from citewell.ingest.formats.atlassian.jira_dates import iso_date, shown_date
 from citewell.ingest.formats.atlassian.jira_fields import people_in, person, rich_text, shown
 from citewell.ingest.formats.atlassian.jira_issue import UNASSIGNED, Issue, Part, authored, is_internal
-from citewell.ingest.formats.json_data.json_values import at, items_at, text_at
 
 _KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*-\d+")
 _SITE = re.compile(r"(https?://(?!api\.atlassian\.com[:/])[^\s?#@]+?)/rest/(?:api|agile)/")
