@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-from citewell.app import asking
+from citewell.app import asking, searching
 from citewell.app.status import status_of
 from citewell.app.workspace import Workspace
 from citewell.core.access import principal_named
@@ -16,15 +15,13 @@ from citewell.core.errors import NoDocumentError, UsageError
 from citewell.core.evidence import DocumentView, SearchResult
 from citewell.core.filters import Names, filters_of
 from citewell.core.sources import Choice
-from citewell.core.words import checked_question, well_formed
+from citewell.core.words import well_formed
 from citewell.ingest.report import IngestReport, Progress
 from citewell.lineage.documents import lineage_document
 from citewell.lineage.walk import DIRECTIONS
 
 if TYPE_CHECKING:
     from citewell.connectors.report import SyncReport
-
-MAX_HITS = 1000
 
 
 class Citewell:
@@ -91,16 +88,8 @@ class Citewell:
         min_score: float | None = None,
     ) -> SearchResult:
         """The `k` best passages, from documents that have any value of each list that is given."""
-        if not 1 <= k <= MAX_HITS:
-            raise UsageError(f"k must be between 1 and {MAX_HITS}.")
         filters = filters_of(collections, tags, categories, projects, document)
-        workspace, principal = self._workspace, principal_named(reader)
-        if not (gateway := workspace.gateway_for(principal)):
-            return workspace.search(principal, query, k, filters, min_score)
-        from citewell.mcp_clients.gateway_sources import search_through
-
-        arguments = {"query": checked_question(query), "limit": k, "min_score": min_score or 0, **asdict(filters)}
-        return workspace.loop.run(search_through(gateway, arguments, workspace.settings.answer.source_timeout_seconds))
+        return searching.search(self._workspace, principal_named(reader), query, k, filters, min_score)
 
     def ask(
         self,

@@ -47,10 +47,10 @@ def open_home(home: Path | None, model: str | None = None, base_url: str | None 
     return Citewell(home, model=model, base_url=base_url)
 
 
-def open_workspace(home: Path | None) -> "closing[Workspace]":
+def open_workspace(home: Path | None, model: str | None = None, base_url: str | None = None) -> "closing[Workspace]":
     from citewell.app.workspace import Workspace
 
-    return closing(Workspace(home, None, None))
+    return closing(Workspace(home, model, base_url))
 
 
 def monitored(host: str, port: int | None, drain_seconds: int) -> "AbstractContextManager[Health]":

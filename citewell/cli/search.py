@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from citewell.cli.options import BaseUrl, Home, Json, Model, Reader, listed, open_home
+from citewell.cli.options import BaseUrl, Home, Json, Model, Reader, listed, open_workspace
 from citewell.core.errors import CitewellError, UsageError, one_line
 
 if TYPE_CHECKING:
@@ -35,24 +35,19 @@ def search(
     home: Home = None,
 ) -> None:
     """List the passages that best match a query."""
+    from citewell.app import searching
     from citewell.app.asking import NO_DOCUMENTS
     from citewell.cli.terminal import print_json, show, spinner
+    from citewell.core.access import principal_named
+    from citewell.core.filters import filters_of
 
     if bool(query) == bool(batch):
         raise UsageError("Give either a query or --batch FILE.")
-    with open_home(home, model, base_url) as citewell:
-        find = partial(
-            citewell.search,
-            k=k,
-            reader=reader,
-            collections=collection
-            and [*collection, *filter(str.strip, listed(collection) or ())],  # a name may hold a comma
-            tags=listed(tag),
-            categories=listed(category),
-            projects=listed(project),
-            document=document,
-            min_score=min_score,
-        )
+    collections = collection and [*collection, *filter(str.strip, listed(collection) or ())]  # a name may hold a comma
+    filters = filters_of(collections, listed(tag), listed(category), listed(project), document)
+    principal = principal_named(reader)
+    with open_workspace(home, model, base_url) as workspace:
+        find = partial(searching.search, workspace, principal, k=k, filters=filters, min_score=min_score)
         if batch:
             _search_each(find, batch)
             return
@@ -62,15 +57,10 @@ def search(
             result = find(text)
         if as_json:
             print_json(result.model_dump(mode="json"))
-        elif (
-            result.hits
-            or result.problems
-            or citewell._workspace.is_logged_in
-            or citewell.status(reader=reader)["documents"]
-        ):
-            _show_hits(result, text)
-        else:
+        elif not (result.hits or result.problems) and searching.has_nothing_to_search(workspace, principal):
             show(NO_DOCUMENTS)
+        else:
+            _show_hits(result, text)
 
 
 def _search_each(find: "Callable[[str], SearchResult]", file: Path) -> None:
@@ -102,10 +92,8 @@ def _show_hits(result: "SearchResult", query: str) -> None:
         best = max(range(len(lines)), key=lambda line: len(asked & stems(lines[line])))
         if hit.model_written:
             show(plain(wrapped(f"Model-written: {hit.model_written}", "    ", "    "), "dim"))
-        show(
-            wrapped(one_line("… " * bool(best) + " ".join(lines[best:]), _PREVIEW_CHARACTERS), "    ", "    "),
-            "\n",
-        )
+        preview = one_line("… " * bool(best) + " ".join(lines[best:]), _PREVIEW_CHARACTERS)
+        show(wrapped(preview, "    ", "    "), "\n")
     if not result.hits:
         show("Nothing matches.")
     for note in result.notes:
