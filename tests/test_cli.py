@@ -87,6 +87,30 @@ def test_an_empty_home_says_how_to_add_documents(cli):
     assert (ran.code, ran.json["status"]) == (0, "not_found") and "citewell ingest" in ran.json["gaps"][0]
 
 
+def test_a_search_tells_an_empty_home_from_no_match(cli, write):
+    assert "citewell ingest" in cli("search", "refunds").out
+    cli("ingest", write({"a.md": PAGE}), "--no-wait", "--readers", "ann")
+    assert cli("search", "penguins", "--min-score", 0.9).out == "Nothing matches.\n"
+    assert "citewell ingest" in cli("search", "refunds", "--as", "bob").out
+
+
+def test_a_mistake_in_the_options_of_a_batch_of_searches_is_told_once(cli, write):
+    ran = cli("search", "--batch", write({"q.txt": "refunds\ndays\n"}) / "q.txt", "--tag", "")
+    assert (ran.code, ran.out) == (2, "") and "A filter is empty" in ran.err
+
+
+def test_lineage_names_the_column_and_says_what_its_numbers_count(cli, write):
+    script = "create table b as select x from a;\ncreate table c as select x from b;\n"
+    cli("ingest", write({"build.sql": script}), "--no-wait")
+    heading, first, second = cli("lineage", "c", "--column", "x", "--upstream").out.splitlines()[:3]
+    assert heading == "Upstream of c.x: 2 tables"
+    assert (first.split()[:3], second.split()[:3]) == (["1", "hop", "b"], ["2", "hops", "a"])
+
+
+def test_no_summary_in_the_help_is_cut_short(cli):
+    assert [line for line in cli("--help").out.splitlines()[1:] if line.endswith("...")] == []
+
+
 def test_home_may_come_before_or_after_the_command(cli, tmp_path):
     other = tmp_path / "other"
     assert cli("--home", other, "status", "--json").json == cli("status", "--json", "--home", other).json
@@ -107,6 +131,7 @@ def test_home_may_come_before_or_after_the_command(cli, tmp_path):
         (["ask", "why", "--base-url", "http://127.0.0.1:1"], 2, "needs --model"),
         (["ask", "why", "--model", "m", "--base-url", "localhost"], 2, "must start with http"),
         (["search"], 2, "either a query or --batch"),
+        (["lineage"], 2, "--all to list them"),
         (["get", "nothing.md"], 1, "No document"),
         (["batch", "/no/such.txt", "--out", "x.jsonl"], 1, "Cannot read"),
         (["serve", "nothing"], 2, "domain-search, code, lineage-graph"),

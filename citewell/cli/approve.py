@@ -44,7 +44,7 @@ def approve(
 
 
 def withdraw(names: Names = None, as_json: Json = False, home: Home = None) -> None:
-    """Take documents or passages out of search until they are approved again."""
+    """Take documents or passages out of search. `citewell approve` puts them back."""
     from citewell.app import curating
     from citewell.cli.terminal import print_json, show
 

@@ -8,7 +8,9 @@ from citewell.cli.options import Home, Json, Reader, open_home
 
 
 def get(
-    id_or_path: Annotated[str, typer.Argument(metavar="ID_OR_PATH", help="A document's id, URI or path.")],
+    id_or_path: Annotated[
+        str, typer.Argument(metavar="ID_OR_PATH", help="A document's id, URI, title or path, or a commit's hash.")
+    ],
     reader: Reader = None,
     as_json: Json = False,
     home: Home = None,
@@ -21,10 +23,4 @@ def get(
     if as_json:
         print_json(document.model_dump(mode="json"))
     else:
-        show(
-            plain(document.title, "bold"),
-            "\n",
-            plain(document.uri, "dim"),
-            "\n\n",
-            document.text.rstrip("\n"),
-        )
+        show(plain(document.title, "bold"), "\n", plain(document.uri, "dim"), "\n\n", document.text.rstrip("\n"))

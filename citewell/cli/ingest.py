@@ -1,5 +1,7 @@
 """citewell ingest"""
 
+import signal
+from threading import Event
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -38,7 +40,6 @@ def ingest(
 ) -> None:
     """Index files and folders. Run it again to apply edits, deletions and new readers."""
     from citewell.app import ingesting
-    from citewell.cli.jobs import stopped_by_sigterm
     from citewell.cli.terminal import progress_bars
 
     labels = {"tags": listed(tag), "categories": listed(category), "projects": listed(project)}
@@ -50,7 +51,9 @@ def ingest(
         if not named and (watch or filing != ingesting.Filing() or not (reembed or ingesting.has_work_left(workspace))):
             raise UsageError("Name a file or folder to read, as in: citewell ingest ~/notes")
         if watch:
-            ingesting.watch(workspace, named, filing, not no_wait, _Watching(as_json).show, stopped_by_sigterm())
+            stop = Event()
+            signal.signal(signal.SIGTERM, lambda *_: stop.set())
+            ingesting.watch(workspace, named, filing, not no_wait, _Watching(as_json).show, stop)
             return
         with progress_bars() as progress:
             report = ingesting.ingest(workspace, named, filing, not no_wait, reembed, progress)

@@ -11,7 +11,7 @@ def init(
     prints: Annotated[bool, typer.Option("--print", help="Print it, and write nothing.")] = False,
     home: Home = None,
 ) -> None:
-    """Write a citewell.toml that shows how to add models, databases and connectors."""
+    """Write a commented citewell.toml. It shows how to add models, databases and connectors."""
     from citewell.app.starter import starter_config, write_starter_config
     from citewell.cli.terminal import show
     from citewell.settings import resolve_home

@@ -1,7 +1,5 @@
 """citewell worker and citewell jobs"""
 
-import signal
-from threading import Event
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,12 +72,6 @@ def jobs(
         show(f"Jobs: {', '.join(f'{count:,} {state}' for state, count in counts.items())}.")
 
 
-def stopped_by_sigterm() -> Event:
-    stop = Event()
-    signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    return stop
-
-
 def _work_off(home: Home) -> None:
     from citewell.app.working import work_off
     from citewell.cli.terminal import progress_bars
@@ -105,9 +97,8 @@ def _retry(home: Home, job_id: str | None, as_json: bool) -> None:
 
 
 def _exit_if_any(failed: "list[Problem]") -> None:
-    from citewell.cli.terminal import warn
+    from citewell.cli.reports import show_failures
 
-    for problem in failed:
-        warn(f"Failed: {problem.path}: {problem.reason}")
+    show_failures(failed)
     if failed:
         raise typer.Exit(1)

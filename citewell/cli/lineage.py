@@ -26,11 +26,11 @@ def lineage(
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Show what a table or column is built from, and what depends on it."""
+    """Show what feeds a table or column, and what it feeds."""
     from citewell.cli.terminal import print_json, spinner
 
     if bool(table) == everything:
-        raise UsageError("Give either a table or --all.")
+        raise UsageError("Give either a table, as in `citewell lineage fct_orders`, or --all to list them.")
     if upstream and downstream:
         raise UsageError("Give --upstream or --downstream, or neither for both.")
     direction = "upstream" if upstream else "downstream" if downstream else None
@@ -76,18 +76,19 @@ def _show_tables(view: dict[str, Any], direction: str) -> None:
 
     tables = [table for table in view["tables"] if table.get("direction") == direction]
     traced = " traced" * bool(view["unresolved"])
-    show(plain(f"{direction.title()} of {view['tables'][0]['table']}: {counted(len(tables), 'table')}{traced}", "bold"))
+    start = ".".join(filter(None, (view["tables"][0]["table"], view["tables"][0].get("column"))))
+    show(plain(f"{direction.title()} of {start}: {counted(len(tables), 'table')}{traced}", "bold"))
     near, far = ("to", "from") if direction == "upstream" else ("from", "to")
     for table in tables:
         via = [edge[near] for edge in view["edges"] if edge[far] == table["table"] and edge["kind"] == "feeds"]
         about = [table["kind"], *([f"owner {table['owner']}"] if table["owner"] else [])]
         about += [f"through {', '.join(via[:3])}{', …' * (len(via) > 3)}"] * (table["hops"] > 1 and bool(via))
-        show(f"  {table['hops']:>2}  {table['table']}  ", plain("; ".join(about), "dim"))
+        show(f"  {counted(table['hops'], 'hop'):<7}  {table['table']}  ", plain("; ".join(about), "dim"))
     if direction == "downstream" and view["exposures"]:
         show(plain(f"Exposures: {len(view['exposures'])}", "bold"))
         for exposure in view["exposures"]:
             owner = f"; owner {exposure['owner']}" * bool(exposure["owner"])
-            show(f"      {exposure['label']}  ", plain(f"{exposure['kind']}{owner}", "dim"))
+            show(f"  {exposure['label']}  ", plain(f"{exposure['kind']}{owner}", "dim"))
 
 
 def _show_columns(view: dict[str, Any]) -> None:

@@ -83,7 +83,7 @@ def connect(
 
 
 def servers(as_json: Json = False, home: Home = None) -> None:
-    """List the gateway's servers that are open to you, with their health and tools."""
+    """List your gateway's servers, with their health and tools."""
     from citewell.cli.terminal import plain, print_json, show
 
     with open_workspace(home) as workspace:

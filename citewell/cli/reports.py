@@ -1,15 +1,19 @@
-"""The parts that the reports of `ingest` and `sync` share."""
+"""The parts that the reports of `ingest`, `sync` and the queue's commands share."""
 
 from citewell.cli.terminal import show, warn
 from citewell.core.counts import counted
-from citewell.ingest.report import IngestReport
+from citewell.ingest.report import IngestReport, Problem
 
 _NAMED_FOR_A_REASON = 3
 
 
-def show_problems(report: IngestReport, failures_only: bool) -> None:
-    for problem in report.failed:
+def show_failures(failed: list[Problem]) -> None:
+    for problem in failed:
         warn(f"Failed: {problem.path}: {problem.reason}")
+
+
+def show_problems(report: IngestReport, failures_only: bool) -> None:
+    show_failures(report.failed)
     if failures_only:
         return
     for reason in dict.fromkeys(problem.reason for problem in report.skipped):

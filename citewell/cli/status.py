@@ -9,7 +9,8 @@ import typer
 from citewell.cli.options import Home, Json, Reader, open_workspace
 from citewell.core.counts import counted
 
-_SHOWN = 5
+_COPIES_SHOWN = 2
+_PROBLEMS_SHOWN = 10
 _LABELS_SHOWN = 20
 
 
@@ -19,7 +20,7 @@ def status(
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Show what is indexed, what is waiting or has failed, and where the copies are."""
+    """Show what is indexed, waiting, failed or repeated."""
     from citewell.app.status import status_of
     from citewell.cli.terminal import plain, print_json, show
     from citewell.core.access import principal_named
@@ -46,7 +47,7 @@ def status(
         **{kind.title(): _counted_values(facts[kind]) for kind in ("collections", "tags", "categories", "projects")},
         "Paths": "\n".join(facts["paths"]),
         "Connectors": "\n".join(map(_connector, facts["connectors"])),
-        "Duplicates": "\n".join(_duplicates(facts["duplicates"], None if duplicates else _SHOWN)),
+        "Duplicates": "\n".join(_duplicates(facts["duplicates"], None if duplicates else _COPIES_SHOWN)),
     }
     for label, value in rows.items():
         if value:
@@ -63,9 +64,8 @@ def _connector(own: Mapping[str, Any]) -> str:
 
 def _counted_values(counts: Mapping[str, int]) -> str:
     values = [f"{name} ({count:,})" for name, count in counts.items()]
-    return ", ".join(values[:_LABELS_SHOWN]) + f" and {len(values) - _LABELS_SHOWN:,} more" * (
-        len(values) > _LABELS_SHOWN
-    )
+    more = len(values) - _LABELS_SHOWN
+    return ", ".join(values[:_LABELS_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
 def _duplicates(saved: Mapping[str, Any], most: int | None) -> Iterator[str]:
@@ -89,10 +89,10 @@ def _unfinished(facts: Mapping[str, Any]) -> Iterator[str]:
     problems = facts["file_problems"]
     yield from filter(None, (connector["problem"] for connector in facts["connectors"]))
     for what, found in (("synced items", facts["sync_problems"]), ("files", problems)):
-        for problem in found[: 2 * _SHOWN]:
+        for problem in found[:_PROBLEMS_SHOWN]:
             yield f"{problem['kind'].title()}: {problem['path']}: {problem['reason']}"
-        if len(found) > 2 * _SHOWN:
-            yield f"Showing {2 * _SHOWN} of {len(found):,} problems with {what}; --json lists all."
+        if len(found) > _PROBLEMS_SHOWN:
+            yield f"Showing {_PROBLEMS_SHOWN} of {len(found):,} problems with {what}; --json lists all."
     for kind, error in dict.fromkeys((job["kind"], job["error"]) for job in facts["failed_jobs"]):
         yield f"Failed job ({kind}): {error}"
     if facts["failed_jobs"] or any(problem["kind"] == "failed" for problem in problems):

@@ -34,7 +34,7 @@ def sync(
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Index Confluence, Jira, GitHub, Databricks and Google Drive, or apply what changed there."""
+    """Index Confluence, Jira, GitHub, Databricks and Drive. Run it again to apply what changed there."""
     if forget and (not names or every or readers or full):
         raise UsageError("--forget takes the connectors' names and nothing else, as in: citewell sync --forget wiki")
     if every is not None and (readers or full):
