@@ -53,11 +53,15 @@ class Connection:
             "default_query": {"api-version": version} if version else None,
         }
 
+    def silent_for(self, seconds: float) -> RetryLaterError:
+        advice = ", or raise timeout_seconds in citewell.toml" * (seconds >= self._settings.timeout_seconds)
+        said = f"{self._model} at {self._shown} did not reply in {seconds:g} s."
+        return RetryLaterError(f"{said} Check the server{advice}.")
+
     def explain(self, error: Exception) -> ModelError:
         where = f"{self._model} at {self._shown}"
         if isinstance(error, openai.APITimeoutError | TimeoutError):
-            seconds = self._settings.timeout_seconds
-            return RetryLaterError(f"{where} did not reply in {seconds:g} s. Raise timeout_seconds in citewell.toml.")
+            return self.silent_for(self._settings.timeout_seconds)
         if isinstance(error, openai.APIConnectionError):
             return RetryLaterError(f"Cannot reach {where}. Check that the server is running and the base URL is right.")
         if not isinstance(error, openai.APIStatusError):
