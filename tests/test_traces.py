@@ -1,3 +1,4 @@
+import gc
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -5,8 +6,10 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from citewell import Citewell
+from citewell.telemetry.recording import Recorder
 from tests.support.chats import FREEZE, QUOTE, REFUNDS, handbook, one_right_and_one_wrong
 from tests.support.endpoint import unused_url
+from tests.support.values import eventually
 
 
 @pytest.fixture
@@ -105,3 +108,36 @@ def test_only_the_latest_traces_are_kept_and_only_for_their_asker(home, cli):
     refused = cli("trace", ids[-1], "--as", "sam")
     assert (refused.code, refused.out, "no such trace" in refused.err) == (1, "", True)
     assert cli("trace", "%").code == 2
+
+
+def test_traces_do_not_pile_up_behind_a_store_that_hangs(caplog):
+    recorder, release, saved = Recorder(None), threading.Event(), []
+
+    def ask(numbers):
+        for number in numbers:
+            with recorder.question(f"{number:032x}", lambda trace: release.wait(60) and saved.append(trace.id)):
+                pass
+
+    ask(range(1, 251))
+    release.set()
+    eventually(lambda: len(saved) >= 200)
+    ask([999])
+    recorder.close()
+    assert [int(key, 16) for key in saved] == [*range(1, 201), 999]
+    assert caplog.messages == ["The index is 200 traces behind, so it misses some until it catches up."]
+
+
+def test_a_question_leaves_nothing_behind_in_the_process():
+    recorder = Recorder(None)
+
+    def objects_after(questions):
+        for number in range(1, questions + 1):
+            with recorder.question(f"{number:032x}", lambda _: None):
+                pass
+        recorder.flush()
+        gc.collect()
+        return len(gc.get_objects())
+
+    warm = objects_after(10)
+    assert objects_after(150) - warm < 150
+    recorder.close()

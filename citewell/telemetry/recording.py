@@ -2,41 +2,46 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 
 from opentelemetry import context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from citewell.core.errors import CitewellError
 from citewell.core.traces import Span, Trace
+from citewell.telemetry.backlog import Backlog
 from citewell.telemetry.spans import CONVENTIONAL, TRACER, span
 from citewell.telemetry.traceparent import trace_id_in
 
 _EXPORT_SECONDS = 5
 _SHORT_NAMES = {long: short for short, long in CONVENTIONAL.items()}
+_RECORDING: ContextVar[tuple[str, list[ReadableSpan]]] = ContextVar("recording")  # a trace's id, and its spans so far
 _log = logging.getLogger(__name__)
 
 
 class Recorder:
     def __init__(self, otlp_endpoint: str | None) -> None:
         self._endpoint = otlp_endpoint
-        self._resource = Resource({"service.name": "citewell", "service.version": version("citewell")})
-        self._saving, self._exporting = (ThreadPoolExecutor(1, "citewell-trace") for _ in range(2))
-        self._last_saved: list[Future[None]] = []
+        resource = Resource({"service.name": "citewell", "service.version": version("citewell")})
+        # One for all questions, as each provider leaves a hook in the process for good.
+        provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=_InTrace())
+        provider.add_span_processor(_Gatherer())
+        self._tracer = provider.get_tracer("citewell")
+        self._saving, self._exporting = Backlog("The index"), Backlog("The collector at tracing.otlp_endpoint")
 
     @contextmanager
     def question(self, trace_id: str, save: Callable[[Trace], None]) -> Iterator[None]:
         def keep(spans: Sequence[ReadableSpan]) -> None:
-            self._last_saved = [self._saving.submit(_save, save, _as_kept(trace_id, spans))]
+            self._saving.add(partial(_save, save, _as_kept(trace_id, spans)))
 
         with self._recording(trace_id, context.Context(), keep), span("ask"):
             yield
@@ -55,39 +60,43 @@ class Recorder:
     def _recording(
         self, trace_id: str, parent: context.Context, keep: Callable[[Sequence[ReadableSpan]], None]
     ) -> Iterator[None]:
-        gathered = InMemorySpanExporter()
-        provider = TracerProvider(ALWAYS_ON, self._resource, shutdown_on_exit=False, id_generator=_InTrace(trace_id))
-        provider.add_span_processor(SimpleSpanProcessor(gathered))
-        outer, tracer = context.attach(parent), TRACER.set(provider.get_tracer("citewell"))
+        gathered: list[ReadableSpan] = []
+        outer, tracer = context.attach(parent), TRACER.set(self._tracer)
+        recording = _RECORDING.set((trace_id, gathered))
         try:
             yield
         finally:
+            _RECORDING.reset(recording)
             TRACER.reset(tracer)
             context.detach(outer)
-            if spans := gathered.get_finished_spans():  # none if OTEL_SDK_DISABLED is set
+            if spans := tuple(gathered):  # none if OTEL_SDK_DISABLED is set
                 with suppress(RuntimeError):  # closed, as the program is ending
                     keep(spans)
                     if self._endpoint:
-                        self._exporting.submit(_export, self._endpoint, spans)
+                        self._exporting.add(partial(_export, self._endpoint, spans))
 
     def flush(self) -> None:
-        wait(self._last_saved, timeout=_EXPORT_SECONDS)
+        self._saving.flush(_EXPORT_SECONDS)
 
     def close(self) -> None:
-        self._saving.shutdown()
+        self._saving.thread.shutdown()
         # A collector that is down must not make a long batch wait for each of its traces.
-        wait([self._exporting.submit(lambda: None)], timeout=_EXPORT_SECONDS)
-        self._exporting.shutdown(wait=False, cancel_futures=True)
+        self._exporting.flush(_EXPORT_SECONDS)
+        self._exporting.thread.shutdown(wait=False, cancel_futures=True)
 
 
 class _InTrace(RandomIdGenerator):
     """So that a question which is resumed goes on in the same trace."""
 
-    def __init__(self, trace_id: str) -> None:
-        self._trace_id = int(trace_id, 16)
-
     def generate_trace_id(self) -> int:
-        return self._trace_id
+        return int(_RECORDING.get()[0], 16)
+
+
+class _Gatherer(SpanProcessor):
+    def on_end(self, span: ReadableSpan) -> None:
+        trace_id, spans = _RECORDING.get(("", []))
+        if trace_id == f"{span.context.trace_id:032x}":  # an abandoned task may be ended from anywhere
+            spans.append(span)
 
 
 def _save(save: Callable[[Trace], None], trace: Trace) -> None:
