@@ -15,6 +15,7 @@ from tests.support.endpoint import hashed_words, use_remote_embeddings
 from tests.support.values import CITEWELL, eventually, names, running
 
 TOKEN = "a-token-for-this-test-only"
+JSON = {"Content-Type": "application/json"}
 
 
 @contextmanager
@@ -127,6 +128,26 @@ def test_bad_requests_get_one_line(api):
         api.post("/create_collection", json={"name": "a", "requires_approval": on}) for on in (True, True, False)
     ]
     assert [reply.status_code for reply in statuses] == [201, 200, 409]
+
+
+@pytest.mark.parametrize(
+    ("send", "limit", "status", "said"),
+    [
+        (lambda api, n: api.post("/search", json={"query": "a" * n}), 4000, 422, "4,000"),
+        (lambda api, n: api.post("/search", json={"query": "a", "k": n}), 1000, 422, "1000"),
+        (lambda api, n: api.post("/search", content=b'{"query": "a"}'.ljust(n), headers=JSON), 2**20, 413, "1 MB"),
+        (lambda api, n: api.get("/jobs", params={"limit": n}), 1000, 422, "1000"),
+        (lambda api, n: api.post("/create_collection", json={"name": "é" * n}), 200, 422, "200 characters"),
+        (lambda api, n: api.post("/create_collection", json={"name": "a", "description": "a" * n}), 2000, 422, "2000"),
+        (lambda api, n: upload(api, ".md".rjust(n, "a"), b"A."), 200, 422, "200 bytes"),
+        (lambda api, n: upload(api, "a.md", b"a" * n), 20 * 2**20, 413, "20 MB"),
+    ],
+    ids=["query", "k", "body", "jobs", "collection", "description", "file name", "file"],
+)
+def test_each_limit_admits_its_value_and_names_itself_one_past_it(api, send, limit, status, said):
+    refused = send(api, limit + 1)
+    assert refused.status_code == status and said in refused.json()["detail"]
+    assert send(api, limit).is_success
 
 
 def test_names_cannot_lead_out_of_the_uploads_folder(api, home):

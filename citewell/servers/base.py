@@ -1,6 +1,7 @@
 """What every server shares: read-only tools, errors a caller can read, counts of calls, and /healthz."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,8 @@ from mcp.server.caching import CacheableMethod, CacheHint
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer, RequestStateSecurity
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.shared.exceptions import MCPError
+from mcp.types import INVALID_PARAMS, ToolAnnotations
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -30,6 +32,8 @@ LIVE = READ_ONLY.model_copy(update={"open_world_hint": True})
 # For the servers built in this context. With None, only the same server can resume a call that asked back.
 STATE_SECURITY: ContextVar[RequestStateSecurity | None] = ContextVar("state_security", default=None)
 
+# Room for the longest SQL statement. Caches keep arguments as their keys, and messages quote them.
+_LONGEST_ARGUMENTS = 200_000
 _LISTS: tuple[CacheableMethod, ...] = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
 
 
@@ -51,7 +55,7 @@ def _server(name: str, instructions: str, check_back_end: Callable[[], Awaitable
         cache_hints=dict.fromkeys(_LISTS, CacheHint(ttl_ms=30_000, scope="private")),
     )
 
-    server.middleware.append(partial(_counted, server))
+    server.middleware.extend([partial(_counted, server), _bounded])
 
     @server.custom_route("/healthz", methods=["GET"])  # type: ignore[untyped-decorator]
     async def healthz(_: Request) -> JSONResponse:
@@ -77,6 +81,14 @@ async def _counted(server: MCPServer, ctx: ServerRequestContext[Any, Any], call_
         raise
     finally:
         count_tool_call(server.name, tool, outcome, time.perf_counter() - began)
+
+
+async def _bounded(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    arguments = object_at(ctx.params, "arguments") if ctx.method == "tools/call" else {}
+    if (length := len(json.dumps(arguments, ensure_ascii=False))) > _LONGEST_ARGUMENTS:
+        said = f"The arguments have {length:,} characters; the limit is {_LONGEST_ARGUMENTS:,}. Send less."
+        raise MCPError(INVALID_PARAMS, said)
+    return await call_next(ctx)
 
 
 def _outcome_of(result: HandlerResult) -> str:
