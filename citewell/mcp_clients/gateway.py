@@ -1,9 +1,10 @@
 """The gateway, as one signed-in user calls it."""
 
+import asyncio
 import base64
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -41,12 +42,22 @@ class Gateway:
 
     async def route(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         async def call(http: httpx2.AsyncClient) -> dict[str, Any]:
-            response = await http.request(method, origin_of(self.url) + path, json=body, timeout=_ROUTE_SECONDS)
+            response = await http.request(method, origin_of(self.url) + path, json=body)
             if not (reply := _json(response)) or not response.is_success:
                 raise CitewellError(f"The gateway answered {response.status_code} for {path}. Check its address.")
             return reply
 
-        return await self._signed_in(call)
+        async with self.deadline(_ROUTE_SECONDS):
+            return await self._signed_in(call)
+
+    @asynccontextmanager
+    async def deadline(self, seconds: float) -> AsyncIterator[None]:
+        """For the whole of a call, where the HTTP client's own timeout would start again with each byte."""
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError as error:
+            raise CitewellError(f"The gateway at {self.url} did not reply in {seconds:g} s.") from error
 
     async def use(
         self, work: Callable[[Client], Awaitable[Result]], on_elicitation: ElicitationFnT | None = None

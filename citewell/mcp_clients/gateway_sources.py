@@ -1,6 +1,5 @@
 """The servers behind the gateway, each as a source. Which there are is the registry's to say."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -79,7 +78,9 @@ async def search_through(gateway: Gateway, arguments: dict[str, Any], timeout_se
         raise CitewellError(" ".join(["The gateway offers you no search_domain.", *(each.detail for each in failures)]))
     if arguments["limit"] > (most := tool.input_schema["properties"]["limit"]["maximum"]):
         raise UsageError(f"Through the gateway, k is at most {most}.")
-    if (result := await gateway.use(lambda client: client.call_tool(tool.name, arguments))).is_error:
+    async with gateway.deadline(timeout_seconds):
+        result = await gateway.use(lambda client: client.call_tool(tool.name, arguments))
+    if result.is_error:
         raise error_of(result)
     return SearchResult.model_validate(result.structured_content)
 
@@ -89,11 +90,8 @@ async def _listed(gateway: Gateway, seconds: float) -> tuple[list[Tool], list[So
         page = await client.list_tools(meta=_meta({}))
         return page.tools, [SourceOutcome(**each) for each in (page.meta or {}).get(UNAVAILABLE, ())]
 
-    try:
-        async with asyncio.timeout(seconds):
-            return await gateway.use(list_tools)
-    except TimeoutError as error:
-        raise CitewellError(f"The gateway at {gateway.url} did not reply in {seconds:g} s.") from error
+    async with gateway.deadline(seconds):
+        return await gateway.use(list_tools)
 
 
 def _gives_evidence(tool: Tool) -> bool:
