@@ -34,10 +34,11 @@ _PHRASE = (
     r"(?:strictly )?(?:confidential|privileged|proprietary|intended (?:solely|only))[^\d_]{0,600}"
 )
 _PHRASES = re.compile(rf"(?:{_PHRASE})(?![\w'])(?:[\s.,:;|–—·•/-]|\band\b)*", re.IGNORECASE)
-_MAY_BE_ONE = re.compile(
-    r"copyright|©|c\)|confidential|propriet|privileg|reserved|internal|uncontrolled|not (?:to|for)|do not"
-    r"|exported|printed|downloaded|copied|generated|retrieved|last |page |licens|sent from|originated|intended",
-    re.IGNORECASE,
+# Every phrase holds one of these, which are far quicker to look for.
+_HINTS = (
+    *("copyright", "©", "c)", "confidential", "propriet", "privileg", "reserved", "internal", "uncontrolled"),
+    *("not to", "not for", "do not", "exported", "printed", "downloaded", "copied", "generated", "retrieved"),
+    *("last ", "page ", "licens", "sent from", "originated", "intended"),
 )
 _LICENCE = re.compile(
     r"\W*(?:licensed (?:under|to) the apache|permission is hereby granted|redistribution and use in source"
@@ -81,7 +82,7 @@ def _is_rule(line: str) -> bool:
 
 
 def _is_boilerplate(line: str) -> bool:
-    if len(line) > 800 or not _MAY_BE_ONE.search(line):
+    if len(line) > 800 or not any(map(line.casefold().__contains__, _HINTS)):
         return False
     line, position = line.strip(_DECORATION + "\n").replace("**", ""), 0
     while position < len(line):

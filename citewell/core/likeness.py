@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, filterfalse, takewhile
 from operator import eq
 
@@ -71,7 +71,7 @@ class Wording:
 
     @cached_property
     def tokens(self) -> list[str]:
-        return [token if _KEEPS_ITS_CASE.match(token) else token.casefold() for token in self.written]
+        return list(map(_folded, self.written))
 
     @cached_property
     def invariants(self) -> str:
@@ -87,9 +87,17 @@ class Wording:
         return len(self.tokens) >= _FEWEST_WORDS
 
 
+@lru_cache(maxsize=20_000)
+def _folded(token: str) -> str:
+    return token if _KEEPS_ITS_CASE.match(token) else token.casefold()
+
+
 def says_the_same(one: Wording, other: Wording) -> bool:
     """True if few words differ, and none of them is a number, identifier, name, negation or opposite."""
     if one.invariants != other.invariants or not (one.is_long_enough and other.is_long_enough):
+        return False
+    mine, theirs = set(one.tokens), set(other.tokens)
+    if 2 * len(mine & theirs) < max(len(mine), len(theirs)):  # plainly not, and aligning them is slow
         return False
     edits = _rewordings(one, other)
     old, new = ([wording.tokens[i] for edit in edits for i in edit[side]] for side, wording in enumerate((one, other)))
@@ -100,9 +108,9 @@ def says_the_same(one: Wording, other: Wording) -> bool:
     is_negated = any((a.endswith(b) or b.endswith(a)) and abs(len(a) - len(b)) > 1 for a in old for b in new)
     return not (is_reordered or is_negated) and not any(
         # A line that only one has, at its start or end, may hold names: it is a letterhead or a signature.
-        _tells(wording, position, names_too=bool(theirs) or not _is_at_an_edge(wording, own))
+        _tells(wording, position, names_too=bool(rival) or not _is_at_an_edge(wording, own))
         for taken_out, put_in in edits
-        for wording, own, theirs in ((one, taken_out, put_in), (other, put_in, taken_out))
+        for wording, own, rival in ((one, taken_out, put_in), (other, put_in, taken_out))
         for position in own
     )
 

@@ -55,6 +55,8 @@ def identifiers(text: str) -> list[str]:
     tokens = dict.fromkeys(_TOKEN.findall(_URL.sub(" ", text)))
     found: list[str] = []
     for token in tokens:
+        if token.isalnum() and (token[1:].islower() or not _CAMEL_HUMP.search(token)):  # most are plain words
+            continue
         # "orders/refund_date" and "fct_orders-based" hold a name; "models/orders.sql" is one.
         whole = is_file_name(token) or token.startswith("--") or TICKET_KEY.fullmatch(token)
         parts = [token] if whole else TICKET_KEY.findall(token) or re.split(r"[/-]", token)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from citewell.core.batches import batches
 from citewell.core.document import PROSE_LANGUAGES
 from citewell.core.likeness import Wording, says_the_same
 from citewell.core.sketches import Sketch, most_alike
@@ -24,13 +25,13 @@ def group_new_texts(database: Database, progress: Callable[[int, int], None]) ->
     with database.read() as connection:
         new = [row["id"] for row in connection.execute("SELECT id FROM bodies WHERE family IS NULL ORDER BY id")]
     founded: dict[str, Sequence[int]] = {}  # families of prose, with their anchors
-    for start in range(0, len(new), _AT_ONCE):
-        progress(start, len(new))
+    for number, some in enumerate(batches(new, _AT_ONCE)):
+        progress(number * _AT_ONCE, len(new))
         with database.read() as connection:
             rows = connection.execute(
                 "SELECT hash, text, vector_key, (SELECT language FROM chunks WHERE body = bodies.id ORDER BY id "
                 "LIMIT 1) AS language FROM bodies WHERE id IN ? ORDER BY id",
-                (new[start : start + _AT_ONCE],),
+                (some,),
             ).fetchall()
         sketches = {
             row["hash"]: Sketch(row["text"], row["language"] in PROSE_LANGUAGES) if row["vector_key"] else None

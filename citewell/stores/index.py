@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 
 from citewell.core.access import Principal
+from citewell.core.batches import batches
 from citewell.core.filters import NO_FILTERS, Filters
 from citewell.core.index import NEAR_COPIES_RANKED, Coverage, Passage, StoredFile
 from citewell.core.models import Vectors
@@ -137,8 +137,9 @@ def _coverage(connection: Connection, visible: Visible, model: str) -> Coverage:
         )
 
     given = {**visible.parameters, "model": model}
-    query = f"SELECT {has_one(SERVED)}, {has_one(f'{SERVED} AND NOT {LACKS_VECTOR}')}, EXISTS (SELECT 1 FROM awaited)"
-    has_passages, has_vectors, may_wait = connection.execute(query, given).fetchone()
+    query = f"SELECT {has_one(f'{SERVED} AND NOT {LACKS_VECTOR}')}, EXISTS (SELECT 1 FROM awaited)"
+    has_vectors, may_wait = connection.execute(query, given).fetchone()
+    has_passages = has_vectors or connection.execute(f"SELECT {has_one(SERVED)}", given).fetchone()[0]
     query = (
         "SELECT count(*) FROM awaited w CROSS JOIN bodies b CROSS JOIN chunks c CROSS JOIN documents d "
         "WHERE b.vector_key = w.key AND c.body = b.id AND d.id = c.document "
@@ -178,7 +179,7 @@ def _one_copy_each(
     chosen: dict[int, float] = {}
     seen: set[tuple[int, str]] = set()
     members: Counter[str] = Counter()
-    while len(chosen) < limit and (some := list(islice(rows, limit))):
+    for some in batches(rows, limit):
         query = "SELECT id, coalesce(family, hash) FROM bodies WHERE id IN ?"
         families = dict(map(tuple, connection.execute(query, ([row["body"] for row in some],))))
         for row in some:
@@ -187,4 +188,6 @@ def _one_copy_each(
                 members[family := families[row["body"]]] += 1
                 if members[family] <= most_alike:
                     chosen[row["id"]] = row["score"]
+        if len(chosen) == limit:
+            break
     return chosen
