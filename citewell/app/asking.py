@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -84,7 +85,8 @@ async def _research(
     agents = workspace.agents  # first, so that a missing key is reported before models load
     on_event(Event(kind="working", text="Loading models"))
     with span("load models"):
-        await asyncio.to_thread(workspace.reranker.load if asking.gateway else partial(workspace.warm_up, principal))
+        warm_up = partial(workspace.warm_up, principal, _import_the_loop)
+        await asyncio.to_thread(workspace.reranker.load if asking.gateway else warm_up)
         from citewell.graph.research import research
     if not asking.gateway:
         filters = Filters(collections=narrowing.collections, tags=narrowing.tags)
@@ -94,6 +96,12 @@ async def _research(
     sources = [source for source in sources if not narrowing.sources or source.name in narrowing.sources]
     in_full = workspace.aid.glossed(principal, with_dates(question, asking.now.date()))
     return await research(in_full, turns, agents, sources, workspace.settings.answer, on_event, resumable)
+
+
+def _import_the_loop() -> None:
+    """LangGraph and the MCP SDK, which take a second each."""
+    for name in ("graph.research", "mcp_clients.sources", "servers.domain_search"):
+        import_module(f"citewell.{name}")
 
 
 async def _through(gateway: "Gateway", asking: Asking, timeout_seconds: float) -> list[Source]:

@@ -244,8 +244,11 @@ class Workspace:
             self._configured[name, may_ask_back] = ConfiguredSource(name, settings, self.home, timeout, may_ask_back)
         return [self._configured[key] for key in keys]
 
-    def warm_up(self, principal: Principal) -> None:
-        """Loads what a search needs, so that a first download is not taken for a slow source."""
+    def warm_up(self, principal: Principal, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Loads what a search needs, so that a first download is not taken for a slow source.
+
+        The graph engine starts on another core, and takes longest. `meanwhile` is further loading to do in that time.
+        """
         coverage = self.index.vector_coverage(principal, self.settings.embeddings.model)
         lineage = self.lineage.vocabulary(principal).lineage
         graph = Thread(target=self._refresh_graphs_quietly, args=(bool(lineage.tables),), daemon=True)
@@ -256,6 +259,7 @@ class Workspace:
                 self.embedder.load()
             if coverage.has_passages or lineage.tables or lineage.terms:
                 self.reranker.load()
+            meanwhile()
         finally:
             if graph.ident:
                 graph.join()

@@ -11,7 +11,8 @@ from urllib.parse import unquote, urlsplit
 import httpx
 from arcadedb_driver import ArcadeDBDatabase, ArcadeDBError, ArcadeDBServer, basic_auth
 
-from citewell.stores.graph.copies import Edge, FixableGraphError, keys_by_label, parts
+from citewell.core.batches import batches
+from citewell.stores.graph.copies import Edge, FixableGraphError, keys_by_label
 
 _FORM = "http(s)://USER:PASSWORD@HOST:PORT/DATABASE"
 _CONNECT_SECONDS = 2
@@ -44,7 +45,7 @@ class Account:
 
     def load(self, edges: Sequence[Edge]) -> None:
         for label, keys in keys_by_label(edges).items():
-            for part in parts(keys, _LOADED_AT_ONCE):
+            for part in batches(keys, _LOADED_AT_ONCE):
                 self.write(f"UNWIND $keys AS key CREATE (:`{label}` {{key: key}})", {"keys": part})
         alike: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
         for kind, source, target, acl in edges:
@@ -54,7 +55,7 @@ class Account:
                 f"UNWIND $rows AS row MATCH (a:`{start}` {{key: row.a}}) MATCH (b:`{end}` {{key: row.b}}) "
                 f"CREATE (a)-[:`{kind}` {{acl: row.acl}}]->(b)"
             )
-            for some in parts(rows, _LOADED_AT_ONCE):
+            for some in batches(rows, _LOADED_AT_ONCE):
                 self.write(cypher, {"rows": some})
 
     def types(self) -> set[str]:

@@ -1,7 +1,7 @@
 """A graph as a copy of the store: its types, the stamp that says how far it has come, and how it catches up."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, TypeVar
 from uuid import uuid4
@@ -147,10 +147,6 @@ class Copy(ABC):
 
 def _written(counters: Sequence[int]) -> str:
     return " ".join(map(str, counters))
-
-
-def parts(items: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def keys_by_label(edges: Sequence[Edge]) -> dict[str, list[str]]:

@@ -12,8 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from citewell.core.batches import batches
 from citewell.core.errors import CitewellError, GraphUnavailableError, one_line
-from citewell.stores.graph.copies import Copy, Edge, Node, Result, Session, keys_by_label, parts
+from citewell.stores.graph.copies import Copy, Edge, Node, Result, Session, keys_by_label
 
 _JVM_OPTIONS = (
     "-Xrs",  # or SIGTERM crashes the process and prints a report on stdout
@@ -43,11 +44,11 @@ class _Session:
         with self._database.graph_batch(use_wal=True, parallel_flush=False) as batch:
             ids: dict[Node, str] = {}
             for label, keys in keys_by_label(edges).items():
-                for part in parts(keys, _LOADED_AT_ONCE):
+                for part in batches(keys, _LOADED_AT_ONCE):
                     created = batch.create_vertices(label, [{"key": key} for key in part])
                     ids.update(zip(((label, key) for key in part), created, strict=True))
             for kind in {edge[0] for edge in edges}:
-                for some in parts([edge for edge in edges if edge[0] == kind], _LOADED_AT_ONCE):
+                for some in batches([edge for edge in edges if edge[0] == kind], _LOADED_AT_ONCE):
                     acls = [{"acl": edge[3]} for edge in some]
                     batch.new_edges([ids[edge[1]] for edge in some], kind, [ids[edge[2]] for edge in some], acls)
 

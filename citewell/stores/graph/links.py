@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from citewell.core.access import Principal
+from citewell.core.batches import batches
 from citewell.core.index import Neighbour
 from citewell.stores.database import READABLE, readable, readable_acls
-from citewell.stores.graph.copies import Copy, Schema, Session, parts
+from citewell.stores.graph.copies import Copy, Schema, Session
 
 _ADD = """
 UNWIND $rows AS row CREATE (d:Doc {id: row.id, revision: row.revision, acl: row.acl})
@@ -20,6 +21,7 @@ _TIED_FROM = f"{_TIED}, s.id AS start, s.revision AS start_revision"
 _BY_NAME = f"UNWIND $items AS key MATCH (n:Name {{key: key}})<-[e]-(d:Doc) {_TIED}"
 _CITING = f"{_FROM}-[:KNOWN_AS]->(n:Name)<-[e:MENTIONS]-(d:Doc) {_TIED_FROM}"
 _CITED = f"{_FROM}-[:MENTIONS]->(n:Name)<-[e:KNOWN_AS]-(d:Doc) {_TIED_FROM}"
+_WITH_EDGES = "SELECT id, revision, acl FROM documents d WHERE EXISTS (SELECT 1 FROM edges WHERE document = d.id)"
 _BATCH = 100
 _LISTED_AT_ONCE = 100_000
 
@@ -54,19 +56,19 @@ class ArcadeLinkGraph(Copy):
     def _fill(self, session: Session) -> None:
         """In short reads of the store, which must not wait on the graph. What changes meanwhile moves the revision."""
         with self._database.read() as connection:
-            wanted = {row["id"]: dict(row) for row in connection.execute("SELECT id, revision, acl FROM documents")}
+            wanted = {row["id"]: dict(row) for row in connection.execute(_WITH_EDGES)}
         stale = []
         for held in _documents_in(session):
             if wanted.get(held["id"]) == held:
                 del wanted[held["id"]]
             else:
                 stale.append(held["id"])
-        for ids in parts(stale, _BATCH):
+        for ids in batches(stale, _BATCH):
             session.write("UNWIND $ids AS id MATCH (d:Doc {id: id}) DETACH DELETE d", {"ids": ids})
-        for ids in parts(list(wanted), _BATCH):
+        for ids in batches(wanted, _BATCH):
             rows = {key: {**wanted[key], "KNOWN_AS": [], "MENTIONS": []} for key in ids}
             with self._database.read() as connection:
-                for edge in connection.execute("SELECT * FROM edges WHERE document IN ?", (list(ids),)):
+                for edge in connection.execute("SELECT * FROM edges WHERE document IN ?", (ids,)):
                     rows[edge["document"]][edge["kind"]].append(edge["name"])
             session.write(_ADD, {"rows": list(rows.values())})
         if stale:
