@@ -1,5 +1,9 @@
 """Errors meant for people: each message is one line that names the cause and the next step."""
 
+import errno
+
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
 
 class CitewellError(Exception):
     """Something failed that the user can put right."""
@@ -11,6 +15,10 @@ class UsageError(CitewellError):
 
 class StoreError(CitewellError):
     """The index cannot be read or written."""
+
+
+class DamagedStoreError(StoreError):
+    """What the index holds is not what was written to it."""
 
 
 class NoDocumentError(CitewellError):
@@ -86,4 +94,10 @@ def explained(error: Exception) -> str:
     """Any failure as one line for a person."""
     if isinstance(error, CitewellError):
         return one_line(error, 800)
-    return f"unexpected {type(error).__name__}: {one_line(error)}. Set CITEWELL_DEBUG=1 for details to report."
+    if isinstance(cause := innermost(error), CitewellError):
+        return one_line(cause, 800)
+    if isinstance(cause, OSError) and cause.errno in _UNWRITABLE:
+        what = cause.filename or "the output, or a file"
+        return f"Cannot write {what}: {cause.strerror}. Put that right, and run the command again."
+    advice = "Set CITEWELL_DEBUG=1 for details to report, or look for damage with `citewell doctor`."
+    return f"unexpected {type(error).__name__}: {one_line(error)}. {advice}"

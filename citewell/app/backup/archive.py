@@ -13,7 +13,7 @@ from typing import IO
 
 from pydantic import BaseModel, ValidationError
 
-from citewell.core.errors import CitewellError, StoreError, UsageError
+from citewell.core.errors import CitewellError, DamagedStoreError, UsageError
 from citewell.stores.sqlite.database import SqliteDatabase
 from citewell.stores.sqlite.schema import MIGRATIONS
 from citewell.stores.uploaded import INCOMING, UPLOADS
@@ -102,10 +102,8 @@ def unpacked_store(folder: Path, name: str) -> closing[SqliteDatabase]:
         raise _newer(name)
     try:
         return closing(SqliteDatabase(folder / STORE))
-    except StoreError as error:  # whose advice is for a home's own file
-        if getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise _damaged(name, error.__cause__) from error
-        raise
+    except DamagedStoreError as error:  # whose advice is for a home's own file
+        raise _damaged(name, error.__cause__ or "its store is not whole") from error
 
 
 def _manifest(content: IO[bytes] | None, name: str) -> Manifest:

@@ -2,22 +2,25 @@
 
 import math
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from citewell.core.errors import StoreError, one_line
+from citewell.core.errors import StoreError
 from citewell.stores.engine import Area, LockHeldError, Memory, newer_schema
+from citewell.stores.sqlite import files
 from citewell.stores.sqlite.connection import SqliteConnection
+from citewell.stores.sqlite.faults import damaged, explanation
 from citewell.stores.sqlite.schema import MIGRATIONS
+from citewell.stores.sqlite.soundness import flaws, keyword_flaws
 
 DATABASE_NAME = "citewell.db"
 
 _WAIT_SECONDS = 60
-_RESTORE = "Restore it from a backup, or move it away and ingest again."
-_MAKE_ROOM = "Check that its folder is writable and has free space, or choose another with --home."
+_MOST_VERSIONS = 10_000  # a greater one is damage, and no later release's
 
 
 class SqliteDatabase:
@@ -28,14 +31,18 @@ class SqliteDatabase:
         self.name = str(path)
         self._locks = path.with_name("locks")
         self._memory = Memory()
+        self._newest = len(migrations)
         self._idle: list[sqlite3.Connection] = []
         # Before 3.51.3, SQLite can corrupt a WAL when two connections write or checkpoint together.
         self._writer_lock = FileLock(f"{path}.lock", timeout=_WAIT_SECONDS)
-        with self._explained():
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            if not path.exists():
-                path.touch(mode=0o600)
-            self._migrate(migrations)
+        try:
+            with self._explained():
+                self._create_if_absent(migrations)
+                files.require_plausible(path)
+                self._migrate(migrations)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self, for_search: bool = False) -> Iterator[SqliteConnection]:
@@ -45,6 +52,7 @@ class SqliteDatabase:
     @contextmanager
     def write(self, durable: bool = False, area: Area | None = "index") -> Iterator[SqliteConnection]:
         with self._explained(), self._writer_lock, self._transaction("BEGIN IMMEDIATE", durable) as connection:
+            self._version(connection)  # a newer Citewell may have migrated it since this one opened it
             yield connection
 
     @contextmanager
@@ -88,36 +96,43 @@ class SqliteDatabase:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def verify(self) -> None:
-        with self.read() as connection:
-            # Not quick_check, which in SQLite 3.40 sees NULLs in a sound WITHOUT ROWID table.
-            verdict = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
-        if verdict != "ok":
-            raise StoreError(f"The index at {self.path} is damaged ({one_line(verdict, 120)}). {_RESTORE}")
-        with self.write():
-            pass
+        for transaction, check in ((self.read, flaws), (self.write, keyword_flaws)):
+            with transaction() as connection:
+                if flaw := next(check(connection), None):
+                    raise damaged(self.path, flaw)
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
+    def _create_if_absent(self, migrations: Sequence[Sequence[str]]) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if not self.path.exists():
+            with self._writer_lock:
+                if not self.path.exists():
+                    files.create(self.path.resolve(), migrations)
+
     def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
         with self.read() as connection:
-            if self._version(connection, len(migrations)) == len(migrations):
+            if self._version(connection) == len(migrations):
                 return
         with self._writer_lock:
             with self._connection() as bare:
                 bare.execute("PRAGMA journal_mode=WAL")
             with self.write() as connection:
                 # Read again: another process may have migrated while this one waited.
-                for statements in migrations[self._version(connection, len(migrations)) :]:
+                for statements in migrations[self._version(connection) :]:
                     for statement in statements:
                         connection.execute(statement)
                 connection.execute(f"PRAGMA user_version={len(migrations)}")
 
-    def _version(self, connection: SqliteConnection, newest: int) -> int:
+    def _version(self, connection: SqliteConnection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > newest:
-            raise newer_schema(self.name, version, newest)
+        is_lost = version == 0 and connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+        if is_lost or not 0 <= version <= _MOST_VERSIONS:
+            raise damaged(self.path, "its header names no schema of Citewell's")
+        if version > self._newest:
+            raise newer_schema(self.name, version, self._newest)
         return version
 
     @contextmanager
@@ -146,10 +161,15 @@ class SqliteDatabase:
             self._idle.append(connection)
 
     def _connect(self) -> sqlite3.Connection:
+        self.require_present()  # or SQLite would leave an empty file in its place
         connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA foreign_keys=ON")
-        connection.execute("PRAGMA synchronous=NORMAL")
+        try:
+            connection.execute("PRAGMA foreign_keys=ON")
+            connection.execute("PRAGMA synchronous=NORMAL")
+        except BaseException:
+            connection.close()
+            raise
         connection.create_function("folded", 1, str.casefold, deterministic=True)
         connection.create_function("octet_length", 1, lambda text: len(text.encode()), deterministic=True)
         return connection
@@ -160,7 +180,5 @@ class SqliteDatabase:
             yield
         except Timeout as error:
             raise StoreError(f"Another process is holding {self.path}. Try again when it ends.") from error
-        except (sqlite3.DatabaseError, OSError) as error:
-            damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-            advice = _RESTORE if damaged else _MAKE_ROOM
-            raise StoreError(f"Cannot use the index at {self.path}: {error}. {advice}") from error
+        except (sqlite3.DatabaseError, OSError, UnicodeDecodeError, zlib.error) as error:
+            raise explanation(self.path, error) from error
