@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from citewell.app.question_file import Question
 from citewell.core.answer import Answer
-from citewell.core.errors import CitewellError, UsageError, one_line
+from citewell.core.errors import CitewellError, DamagedStoreError, UsageError, one_line
 from citewell.ingest.report import Progress
 
 Ask = Callable[[Question], Answer]
@@ -49,19 +49,32 @@ def _answer_all(
     failed: dict[str, str] = {}
     pool = ThreadPoolExecutor(concurrency)
     try:
-        with out.open("ab") as stream:
-            progress("Answering", 0, len(pending))
-            for count, future in enumerate(as_completed([pool.submit(_row, q, ask) for q in pending]), 1):
-                row = future.result()
-                stream.write(_encoded(row))
-                stream.flush()
-                os.fsync(stream.fileno())
-                if "error" in row:
-                    failed[str(row["id"])] = row["error"]
-                progress("Answering", count, len(pending))
+        progress("Answering", 0, len(pending))
+        for count, future in enumerate(as_completed([pool.submit(_row, q, ask) for q in pending]), 1):
+            _append(out, row := future.result())
+            if "error" in row:
+                failed[str(row["id"])] = row["error"]
+            progress("Answering", count, len(pending))
+    except Exception:
+        # A question that is under way when the home closes never ends, and the process would wait for it.
+        pool.shutdown(cancel_futures=True)
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return failed
+
+
+def _append(out: Path, row: dict[str, Any]) -> None:
+    """A full disk leaves no half of a line."""
+    size = out.stat().st_size
+    try:
+        with out.open("ab") as stream:
+            stream.write(_encoded(row))
+            stream.flush()
+            os.fsync(stream.fileno())
+    except OSError:
+        os.truncate(out, size)
+        raise
 
 
 def _row(question: Question, ask: Ask) -> dict[str, Any]:
@@ -69,6 +82,8 @@ def _row(question: Question, ask: Ask) -> dict[str, Any]:
         return {"id": question.id, "error": question.error}
     try:
         answer = ask(question)
+    except DamagedStoreError:
+        raise
     except Exception as error:  # one question must not end the batch
         return {"id": question.id, "error": one_line(error)}
     if answer.failed:
@@ -109,13 +124,16 @@ def _rows(out: Path) -> list[dict[str, Any]]:
 
 def _replace(out: Path, rows: Sequence[dict[str, Any]]) -> None:
     temporary = out.with_name(f".{out.name}.new")
-    with temporary.open("wb") as stream:
-        if out.exists():
-            temporary.chmod(out.stat().st_mode)
-        stream.writelines(map(_encoded, rows))
-        stream.flush()
-        os.fsync(stream.fileno())
-    temporary.replace(out)
+    try:
+        with temporary.open("wb") as stream:
+            if out.exists():
+                temporary.chmod(out.stat().st_mode)
+            stream.writelines(map(_encoded, rows))
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(out)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def _encoded(row: dict[str, Any]) -> bytes:

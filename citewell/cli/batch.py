@@ -1,5 +1,6 @@
 """citewell batch"""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def batch(
     from citewell.core.counts import counted
 
     questions = read_questions(file)
+    _say_each_notice_once()
     with open_home(home, model, base_url) as citewell, progress_bars() as progress:
         citewell._workspace.gateway_for(principal_named(reader))  # a bad --as is not a failure of every question
         report = run_batch(
@@ -49,3 +51,10 @@ def batch(
         )
     if report.failed:
         raise typer.Exit(1)
+
+
+def _say_each_notice_once() -> None:
+    """What is wrong for one question, such as a full disk, is wrong for them all."""
+    first: dict[str, logging.LogRecord] = {}
+    for handler in logging.getLogger("citewell").handlers:
+        handler.addFilter(lambda record: first.setdefault(record.getMessage(), record) is record)

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -108,17 +109,36 @@ def main() -> NoReturn:
     _set_up_output(is_debugging)
     signal.signal(signal.SIGINT, _on_interrupt)
     try:
-        app(prog_name="citewell")
+        _run()
     except _Interrupted:
         _say("Interrupted. What was finished is saved; run the same command to continue.")
-        sys.stdout.flush()
+        _drop_unwritable_output()
         os._exit(_INTERRUPTED)  # a model may be mid-call in another thread, which exit would wait for
     except Exception as error:
         if is_debugging and not isinstance(error, CitewellError):
             raise
         _say(f"Error: {explained(error)}")
+        _drop_unwritable_output()
         sys.exit(2 if isinstance(error, UsageError) else 1)
     sys.exit(0)
+
+
+def _run() -> None:
+    try:
+        app(prog_name="citewell")
+    except SystemExit:
+        if sys.stdout:
+            sys.stdout.flush()  # while a full disk can still be told of
+        raise
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try it again as it exits, print a second error and change the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class _Interrupted(BaseException):
@@ -152,4 +172,5 @@ class _Notices(logging.Handler):
 def _say(message: str) -> None:
     from citewell.cli.terminal import warn
 
-    warn(message)
+    with suppress(OSError):  # the exit code still tells
+        warn(message)

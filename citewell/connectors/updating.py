@@ -137,6 +137,8 @@ class Updater:
 
     def _save(self, read: _Read, is_counted: bool = True) -> None:
         item, old, report = read.due.item, read.due.old, self._report
+        # First: once its version is stored, an item is not read again, and a kill would lose what is wrong with it.
+        self._note(item, read.problems[:_MOST_PROBLEMS_OF_AN_ITEM], read.due.wants_content)
         if read.readers is not None:
             kept = old.version if old and not read.due.wants_content else ""
             stored = StoredItem(item.id, item.part, item.place, item.version if read.is_fetched else kept, time.time())
@@ -149,7 +151,6 @@ class Updater:
             report.unchanged += bool(old) and is_same and is_counted
         elif old and old.place != item.place:  # it has moved, and to where is unknown
             self._store.close_items([item.id])
-        self._note(item, read.problems[:_MOST_PROBLEMS_OF_AN_ITEM], read.due.wants_content)
 
     def _note(self, item: Item, problems: Sequence[FileProblem], is_of_content: bool) -> None:
         label = one_line(well_formed(item.label or item.id), 200)

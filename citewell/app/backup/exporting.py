@@ -6,18 +6,19 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkstemp
 from typing import IO
 
 from citewell.app.backup.archive import FORMAT, OWN_FILES, STORE, Manifest, may_hold, packing
+from citewell.app.backup.scratch import scratch_folder
 from citewell.app.backup.summary import Summary, summary_of
 from citewell.app.uploads import Uploads
 from citewell.app.workspace import Workspace
-from citewell.core.errors import CitewellError, UsageError
+from citewell.core.errors import CitewellError, StoreError, UsageError
 from citewell.ingest.report import Progress
 from citewell.settings import load_settings, resolve_home
 from citewell.stores.copying import copy_store, holds_anything
 from citewell.stores.sqlite.database import DATABASE_NAME, SqliteDatabase
+from citewell.stores.sqlite.faults import is_lack_of_room
 from citewell.stores.uploaded import INCOMING, UPLOADS
 
 
@@ -31,14 +32,18 @@ def require_home(given: Path | None) -> None:
 def export_home(workspace: Workspace, out: IO[bytes], progress: Progress) -> Summary:
     try:
         # No upload is put in place or deleted meanwhile, so that their files agree with the snapshot.
-        with TemporaryDirectory(prefix="citewell-") as scratch, Uploads(workspace).lock():
-            summary = _snapshot(workspace, copy := Path(scratch) / STORE, progress)
+        with scratch_folder() as scratch, Uploads(workspace).lock():
+            summary = _snapshot(workspace, copy := scratch / STORE, progress)
             _pack(workspace, copy, out, progress)
         out.flush()
     except BrokenPipeError as error:
         raise CitewellError("The backup is not whole: the program that was reading it stopped early.") from error
     except OSError as error:
         raise _unwritable(error) from error
+    except StoreError as error:
+        if is_lack_of_room(error.__cause__):  # in the copy, although the home's transaction may be the one to tell
+            raise _unwritable(error.__cause__) from error
+        raise
     if tenants := ", ".join(workspace.settings.tenants):
         summary.notes.append(f"Each tenant is a home of its own, to be exported with --home: {tenants}.")
     return summary
@@ -50,14 +55,12 @@ def written_whole(path: Path, may_replace: bool) -> Iterator[IO[bytes]]:
     if os.path.exists(path) and not (may_replace and path.is_file()):
         raise UsageError(f"{path} is there already. Name a new file{', or add --force' * path.is_file()}.")
     try:
-        descriptor, draft = mkstemp(prefix=".citewell-", suffix=".part", dir=path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
+        with scratch_folder(path.parent) as scratch:
+            (draft := scratch / path.name).touch(mode=0o600)
+            with draft.open("wb") as file:
                 yield file
                 os.fsync(file.fileno())
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+            draft.replace(path)
     except OSError as error:
         raise CitewellError(f"Cannot write {path}: {error.strerror}. Check its folder, and the free space.") from error
 
@@ -100,5 +103,5 @@ def _pack(workspace: Workspace, copy: Path, out: IO[bytes], progress: Progress) 
         progress("Packing", len(uploads) + 1, len(uploads) + 1)
 
 
-def _unwritable(error: OSError) -> CitewellError:
+def _unwritable(error: object) -> CitewellError:
     return CitewellError(f"Cannot write the backup: {error}. It needs room there, and in the folder that TMPDIR names.")

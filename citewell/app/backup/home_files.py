@@ -8,6 +8,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from citewell.app.backup.archive import OWN_FILES
+from citewell.app.backup.scratch import scratch_folder
 from citewell.app.workspace import Workspace
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import CitewellError, UsageError
@@ -58,7 +59,9 @@ class HomeFiles:
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 self._new_files.append(target)
-                target.write_bytes(content)
+                with scratch_folder(self._workspace.home) as scratch:  # half a file would be kept by the next import
+                    (scratch / path.name).write_bytes(content)
+                    (scratch / path.name).replace(target)
                 if content != whole:
                     yield f"{target} is the backup's, without [store] and [graph]."
             elif target.read_bytes() not in (whole, content):

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from citewell.app.backup.archive import unpack, unpacked_store
 from citewell.app.backup.home_files import HomeFiles
+from citewell.app.backup.scratch import scratch_folder
 from citewell.app.backup.summary import Summary, summary_of
 from citewell.app.lineage_ingest import LineageIngest
 from citewell.app.uploads import Uploads
@@ -28,8 +27,8 @@ def import_home(workspace: Workspace, backup: IO[bytes], name: str, progress: Pr
     database = workspace.database
     _require_unused(database)
     try:
-        with TemporaryDirectory(prefix="citewell-") as scratch:
-            manifest = unpack(backup, name, folder := Path(scratch))
+        with scratch_folder() as folder:
+            manifest = unpack(backup, name, folder)
             with unpacked_store(folder, name) as copy, copy.write() as source, Uploads(workspace).lock():
                 _require_unused(database)  # another import may have had the lock
                 model, summary = _model_in(source, workspace), summary_of(source)
