@@ -1,11 +1,9 @@
 """citewell export and citewell import"""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -34,7 +32,7 @@ def export(
     require_home(home)
     with (
         open_workspace(home) as workspace,
-        _standard_output() if file == _PIPE else written_whole(Path(file).expanduser(), force) as out,
+        nullcontext(sys.stdout.buffer) if file == _PIPE else written_whole(Path(file).expanduser(), force) as out,
         progress_bars() as progress,
     ):
         summary = export_home(workspace, out, progress)
@@ -59,17 +57,6 @@ def import_(
     with opened as backup, open_workspace(home) as workspace, progress_bars() as progress:
         summary = import_home(workspace, backup, "The input" if file == _PIPE else file, progress)
     _tell(f"Imported into {workspace.database.name}", summary, as_json, is_aside=False)
-
-
-@contextmanager
-def _standard_output() -> Iterator[IO[bytes]]:
-    try:
-        yield sys.stdout.buffer
-    finally:
-        try:
-            sys.stdout.buffer.flush()
-        except OSError:  # which has been told of, and Python would tell of again as it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _tell(what: str, summary: "Summary", as_json: bool, is_aside: bool) -> None:
