@@ -46,7 +46,7 @@ def mapped_evidence(result: CallToolResult, source: str, mapping: ResultMapping)
         notes.append(f"{len(items) - len(usable)} of {len(items)} results had no text or URI and were left out.")
     if len(usable) > _MOST_ITEMS:
         notes.append(f"Using {_MOST_ITEMS} of {len(usable)} results.")
-    if any(len(evidence.text) == _MOST_CHARACTERS for evidence in usable):
+    if any(len(_field(item, mapping.text)) > _MOST_CHARACTERS for item in items):
         notes.append(f"Long results were cut at {_MOST_CHARACTERS:,} characters.")
     return usable[:_MOST_ITEMS], notes
 
