@@ -10,7 +10,7 @@ from citewell.core.index import Passage
 from citewell.retrieval.fusion import DocumentSigns, fuse
 from citewell.retrieval.ranking import without_repeats
 from citewell.settings import RetrievalSettings
-from tests.support.endpoint import embedded
+from tests.support.endpoint import Raw, embedded
 from tests.support.values import names, passage, said
 
 REVENUES = {
@@ -203,6 +203,30 @@ def test_a_query_is_embedded_once_whatever_changes_in_the_index(remote, write, e
         remote.ingest(write({f"{name}.md": f"The walrus job number {name} runs at noon."}))
         assert f"{name}.md" in names(remote.search("When does the walrus run?"))
     assert embedded(endpoint).count("When does the walrus run?") == 1
+
+
+def test_a_query_is_embedded_again_for_vectors_of_another_width(remote, write, endpoint):
+    remote.ingest(write({"a.md": "The walrus job runs at noon."}))
+    remote.search("walrus")
+
+    def narrow(request):
+        return Raw(200, {"data": [{"index": n, "embedding": [1, 0]} for n in range(len(request.body["input"]))]})
+
+    endpoint.script["embed"] = [narrow]
+    remote.ingest(reembed=True)
+    assert (names(result := remote.search("walrus")), result.notes) == (["a.md"], ())
+
+
+@pytest.mark.parametrize(("query", "reranked"), [("walrus tusks", 10), ("job runs", 20)])
+def test_fewer_candidates_are_reranked_when_the_lead_is_clear(remote, write, monkeypatch, query, reranked):
+    files = {f"{n}.md": f"Job {n} runs at noon." for n in range(30)}
+    remote.ingest(write({**files, "walrus.md": "The walrus has two tusks."}))
+    reranker, asked = remote._workspace.reranker, []
+    relevance = reranker.relevance
+    monkeypatch.setattr(
+        reranker, "relevance", lambda question, texts: asked.extend(texts) or relevance(question, texts)
+    )
+    assert len(remote.search(query, k=25).hits) == 25 and len(asked) == reranked
 
 
 def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):

@@ -140,13 +140,13 @@ def test_vectors_are_awaited_once_and_again_for_another_model(database):
     vectors, index, stored = DbVectors(database), DbIndex(database), document("a", "The walrus sleeps.")
     keys = [stored.chunks[0].digest]
     vectors.adopt_model("model")
-    assert index.vector_coverage(OWNER, "model") == Coverage(False, False, 0)
+    assert index.vector_coverage(OWNER, "model") == Coverage(False, 0, 0)
     DbWriter(database).put(stored, Scope(NOBODY))
     group_new_texts(database, lambda *_: None)
-    assert (vectors.lacking("model"), index.vector_coverage(OWNER, "model")) == (keys, Coverage(True, False, 1))
-    assert index.vector_coverage(Principal("ann"), "model") == Coverage(False, False, 0)
+    assert (vectors.lacking("model"), index.vector_coverage(OWNER, "model")) == (keys, Coverage(True, 0, 1))
+    assert index.vector_coverage(Principal("ann"), "model") == Coverage(False, 0, 0)
     vectors.put_vectors("model", keys, unit([[1, 0]]))
-    assert (vectors.lacking("model"), index.vector_coverage(OWNER, "model")) == ([], Coverage(True, True, 0))
+    assert (vectors.lacking("model"), index.vector_coverage(OWNER, "model")) == ([], Coverage(True, 2, 0))
     for model, width, lacking in ("other", 3, keys), ("model", 2, []), ("model", 3, keys):
         vectors.switch_model(model, width)
         assert vectors.lacking(model) == lacking

@@ -59,7 +59,7 @@ class Neighbour:
 @dataclass(frozen=True)
 class Coverage:
     has_passages: bool
-    has_vectors: bool
+    width: int  # of their vectors, or 0 if none has one yet
     waiting: int  # passages whose vector is still to be made
 
 

@@ -26,6 +26,8 @@ _CACHED_RESULTS = 256
 _CACHED_QUERIES = 2048
 # A passage reached through the graph enters the blend as if it were at most this far behind the best.
 _EXPANSION_BEHIND = 0.22
+# Where the lead is clear, the later half of the candidates is not reranked: from this far behind, few catch up.
+_OUT_OF_REACH = 0.65
 _NONE_PASSES = "No document passes the filters, or those that do wait for approval. See `citewell status`."
 
 
@@ -46,7 +48,8 @@ class DomainSearch:
         self._graph = graph
         self._aid = aid
         self._embedder = embedder
-        self._vector_of = lru_cache(_CACHED_QUERIES)(embedder.embed_query)  # which no write to the index outdates
+        # Of all writes to the index, only a switch to another width outdates a query's vector.
+        self._vector_of = lru_cache(_CACHED_QUERIES)(lambda text, width: embedder.embed_query(text))
         self._reranker = reranker
         self._chat = chat
         self._settings = settings
@@ -121,7 +124,7 @@ class DomainSearch:
         problems: list[str] = []
         by_keyword, (vector, by_vector) = await asyncio.gather(
             asyncio.to_thread(span("match keywords")(index.match_keywords), principal, query.terms, depth),
-            asyncio.to_thread(self._by_vector, index, principal, query, depth * coverage.has_vectors, problems),
+            asyncio.to_thread(self._by_vector, index, principal, query, depth, coverage.width, problems),
         )
         copies = Copies(f"{question} {text}")
         by_keyword, by_vector = copies.thinned(by_keyword), copies.thinned(by_vector)
@@ -156,12 +159,12 @@ class DomainSearch:
 
     @span("match vectors")
     def _by_vector(
-        self, index: PassageIndex, principal: Principal, query: Query, depth: int, problems: list[str]
+        self, index: PassageIndex, principal: Principal, query: Query, depth: int, width: int, problems: list[str]
     ) -> tuple[Vectors | None, list[Passage]]:
-        if not depth:
+        if not width:
             return None, []
         try:
-            vector = self._vector_of(query.prose)
+            vector = self._vector_of(query.prose, width)
         except ModelError as error:
             problems.append(f"Only keywords were searched: {error}")
             return None, []
@@ -178,10 +181,15 @@ class DomainSearch:
         best = max((passage.score for passage in fused), default=0.0)
         behind = {passage.body: best - passage.score for passage in fused}
         count = self._settings.rerank_candidates
+        likely = [
+            passage
+            for rank, passage in enumerate(fused[:count])
+            if 2 * rank < count or behind[passage.body] <= _OUT_OF_REACH or literal_match(passage.evidence, query)
+        ]
         # Fusion can bury an exact match that the embedder sees nothing in.
         exact = [p for p in fused[count:] if literal_match(p.evidence, query)][:5]
         pool: dict[int, Passage] = {}
-        for passage in (*fused[:count], *exact, *related):
+        for passage in (*likely, *exact, *related):
             pool.setdefault(passage.body, passage)
         for passage in related:
             behind[passage.body] = min(behind.get(passage.body, _EXPANSION_BEHIND), _EXPANSION_BEHIND)

@@ -146,7 +146,7 @@ def _coverage(connection: Connection, visible: Visible, model: str) -> Coverage:
         f"AND {visible.condition} AND {SERVED} AND {LACKS_VECTOR}"
     )
     waiting = connection.execute(query, given).fetchone()[0] if may_wait else 0
-    return Coverage(bool(has_passages), bool(has_vectors), waiting)
+    return Coverage(bool(has_passages), (has_vectors and connection.vectors.width(model)) or 0, waiting)
 
 
 def _stored_file(connection: Connection, row: Row) -> StoredFile:
