@@ -223,6 +223,18 @@ def test_evidence_is_fitted_to_the_window(ask, endpoint):
     assert sum(len(message["content"]) for message in request.body["messages"]) / 3 <= 2048 - 800
 
 
+def test_later_passages_are_cut_to_what_matches_until_a_draft_leaves_a_gap(ask, endpoint):
+    files = {f"{n}.md": f"The office opened in {1990 + n}.\n\nRefunds in region {n} take {n} days." for n in range(10)}
+    files["table.md"] = "| Refund | Days |\n| --- | --- |\n| card | 5 |\n| cash | 9 |"
+    files["lunch.md"] = "Lunch is served at noon."
+    endpoint.script["write"] = [{"claims": [claim("Never.", ("P1", "Never."))]}]
+    ask(files=files)
+    first, second = (request.prompt for request in endpoint.requests["write"][:2])
+    assert first.count("Refunds in region") == 10 and files["table.md"] in first and "Lunch" not in first
+    assert first.count("The office opened") in (3, 4) and first.count("…") == 10 - first.count("The office opened")
+    assert second.count("The office opened") == 10
+
+
 def test_a_server_that_trims_the_prompt_is_reported(ask, endpoint):
     endpoint.script["write"] = [lambda request: completion(json.dumps(drafts(QUOTE)(request)), prompt_tokens=30)]
     answer = ask()

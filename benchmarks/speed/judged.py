@@ -14,18 +14,19 @@ from langchain_core.documents import Document
 from langchain_huggingface import HuggingFaceEmbeddings
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from benchmarks.speed.prompts import first_prompts
 from benchmarks.speed.rows import CITEWELL, Row, each_timed, process, timed
 from benchmarks.speed.stock import Stock
 from citewell import Citewell
 from citewell.core.models import Vectors
 from citewell.core.words import estimate_tokens
+from citewell.ingest.markdown import read_markdown
 from citewell.models.exported import ExportedModel
 from citewell.models.local import LocalEmbedder
 from citewell.models.running import Input
 from citewell.settings import Settings
 
 _MODELS = Settings()
-_SHOWN_TO_THE_WRITER = 8
 _EMBEDDED = 320
 _ASKED = 20
 
@@ -36,7 +37,9 @@ def rows(folder: Path, home: Path) -> Iterator[Row]:
     corpus, (documents, judged) = folder / "corpus.jsonl.gz", _read(folder)
     questions = list(judged)
     LocalEmbedder(_MODELS.embeddings.model).load()  # so that neither side is timed with a download or an export
-    yield _embedding([document.page_content for document in documents[:_EMBEDDED]])
+    abstracts = [document.page_content for document in documents[:_EMBEDDED]]
+    yield _embedding("abstracts", abstracts)
+    yield _embedding("their passages", [chunk.text for text in abstracts for chunk in read_markdown(text).chunks])
 
     def stock_first() -> tuple[Stock, CrossEncoder]:
         stock = Stock(documents, HuggingFaceEmbeddings(model_name=_MODELS.embeddings.model))
@@ -49,8 +52,7 @@ def rows(folder: Path, home: Path) -> Iterator[Row]:
         figures = f"{start:.1f} s, at question {tried}; stock {stock_start:.0f} s"
         yield Row(f"First useful answer, {len(documents):,} documents: times sooner", figures, stock_start / start, 20)
         yield _embedded_twice(citewell, corpus, questions[-_ASKED:])
-    with Citewell(home) as citewell:  # whose caches are empty
-        yield from _searches(citewell, stock, reranker, judged)
+    yield from _searches(home, stock, reranker, judged)
     yield from _questions(home, questions[:_ASKED])
 
 
@@ -66,14 +68,14 @@ def _read(folder: Path) -> tuple[list[Document], Judged]:
     return documents, judged
 
 
-def _embedding(texts: list[str]) -> Row:
+def _embedding(name: str, texts: list[str]) -> Row:
     theirs, ours = SentenceTransformer(_MODELS.embeddings.model), LocalEmbedder(_MODELS.embeddings.model)
     theirs.encode(texts[:32])
     stock, _ = timed(lambda: theirs.encode(texts))
     size = _MODELS.embeddings.batch_size
     seconds, _ = timed(lambda: [ours.embed_passages(texts[n : n + size]) for n in range(0, len(texts), size)])
     figures = f"{len(texts) / seconds:.1f} texts a second; stock {len(texts) / stock:.1f}"
-    return Row("Embedding: times sentence-transformers", figures, stock / seconds, 1.2)
+    return Row(f"Embedding {name}: times sentence-transformers", figures, stock / seconds, 1.2)
 
 
 def _first_useful(citewell: Citewell, corpus: Path, judged: Judged) -> int:
@@ -107,9 +109,10 @@ def _embedded_twice(citewell: Citewell, corpus: Path, questions: Sequence[str]) 
     return Row("Texts embedded twice", f"of {len(counts):,} passages and queries", twice, 0, is_ceiling=True)
 
 
-def _searches(citewell: Citewell, stock: Stock, reranker: CrossEncoder, judged: Judged) -> Iterator[Row]:
-    citewell.search("warm up")
-    seconds, results = each_timed(citewell.search, judged)
+def _searches(home: Path, stock: Stock, reranker: CrossEncoder, judged: Judged) -> Iterator[Row]:
+    with Citewell(home) as citewell:  # whose caches are empty
+        citewell.search("warm up")
+        seconds, results = each_timed(citewell.search, judged)
     stock_seconds, stock_results = each_timed(lambda question: stock.search(question, reranker), judged)
     ours = [[(hit.document_id, hit.in_context) for hit in result.hits] for result in results]
     theirs = [[(each.metadata["id"], each.page_content) for each in result] for result in stock_results]
@@ -118,11 +121,14 @@ def _searches(citewell: Citewell, stock: Stock, reranker: CrossEncoder, judged: 
     yield Row(
         "Search with reranking: times faster", figures, stock_seconds / seconds, 3, holds=quality >= stock_quality
     )
-    shown = [found[:_SHOWN_TO_THE_WRITER] for found in ours]
-    recall, stock_recall = (mean(map(_recall, found, judged.values())) for found in (shown, theirs))
-    tokens, stock_tokens = (mean(sum(estimate_tokens(t) for _, t in one) for one in found) for found in (shown, theirs))
+    stock_tokens = mean(estimate_tokens("\n\n".join(text for _, text in found)) for found in theirs)
+    stock_recall = mean(map(_recall, ({document for document, _ in found} for found in theirs), judged.values()))
+    sizes, shown = zip(*first_prompts(home, judged), strict=True)
+    tokens, recall = mean(sizes), mean(map(_recall, shown, judged.values()))
     figures = f"{tokens:,.0f}, recall {recall:.3f}; stock {stock_tokens:,.0f}, {stock_recall:.3f}"
-    yield Row("Tokens of evidence: share of stock's", figures, tokens / stock_tokens, 0.5, True, recall >= stock_recall)
+    yield Row(
+        "The writer's prompt: share of stock's", figures, tokens / stock_tokens, 0.5, True, recall >= stock_recall
+    )
 
 
 def _questions(home: Path, questions: Sequence[str]) -> Iterator[Row]:
@@ -141,5 +147,5 @@ def _ndcg(found: Sequence[tuple[str, str]], wanted: Collection[str]) -> float:
     return gain / sum(1 / math.log2(rank + 2) for rank in range(min(10, len(wanted))))
 
 
-def _recall(found: Sequence[tuple[str, str]], wanted: Collection[str]) -> float:
-    return len({document for document, _ in found}.intersection(wanted)) / len(wanted)
+def _recall(found: set[str], wanted: Collection[str]) -> float:
+    return len(found.intersection(wanted)) / len(wanted)

@@ -9,6 +9,9 @@ from citewell.core.words import content_words
 
 
 class LocalPlanner:
+    def __init__(self, hits: int = 0) -> None:
+        self._hits = hits
+
     async def plan(self, brief: Brief, ledger: Ledger) -> Plan:
         parts = brief.parts or split_question(brief.question, brief.history)
         if not brief.gaps:
@@ -21,7 +24,8 @@ class LocalPlanner:
                 for query in (gap.part.text, _next_query(brief, gap))
                 for tool in brief.tools
             ]
-        return Plan(parts, [step for tool, query, part in searches for step in steps_for(tool, query, part.text)])
+        steps = (steps_for(tool, query, part.text, self._hits) for tool, query, part in searches)
+        return Plan(parts, [step for some in steps for step in some])
 
 
 def _next_query(brief: Brief, gap: Gap) -> str:

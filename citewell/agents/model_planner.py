@@ -26,6 +26,7 @@ For "Who maintains the solar_yield report?" and a tool named find_pages, a plan 
 {"questions":["Who maintains the solar_yield report?"],\
 "searches":[{"question":1,"tool":"find_pages","input":"solar_yield report owner"}]}"""
 _TURNS = 4
+_HITS = 12  # the writer sees only a part of the later ones, so more of them fit
 _MOST_NAMES = 12
 _PROPER_NAME = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b|(?<=[a-z,:] )[A-Z][A-Za-z]+\b")
 
@@ -44,7 +45,7 @@ class _Plan(BaseModel):
 class ModelPlanner:
     def __init__(self, model: ChatModel) -> None:
         self._model = model
-        self._rules = LocalPlanner()
+        self._rules = LocalPlanner(_HITS)
 
     async def plan(self, brief: Brief, ledger: Ledger) -> Plan:
         names = [tool.name for tool in brief.tools]
@@ -142,7 +143,7 @@ def _step(tool: ToolSpec, given: str, part: Part) -> Step | None:
         if not given or (len(given.split()) > 3 and given in str(tool.properties[main[0]])):
             return None
         lost = [name for name in literals(part.text) if main[1] == "words" and not contains_literal(given, name)]
-        return step_with(tool, " ".join([given, *lost]), part.text)
+        return step_with(tool, " ".join([given, *lost]), part.text, _HITS)
     try:
         arguments = json.loads(given)
     except (ValueError, RecursionError):

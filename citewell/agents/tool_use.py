@@ -63,13 +63,13 @@ def suited_tools(tools: Sequence[ToolSpec], question: str) -> list[ToolSpec]:
     return [tool for tool in tools if tool in chosen or tool not in searches]
 
 
-def steps_for(tool: ToolSpec, query: str, question: str) -> list[Step]:
+def steps_for(tool: ToolSpec, query: str, question: str, hits: int = 0) -> list[Step]:
     """The calls of this tool that could find `query`, in service of `question`."""
     if not (main := main_argument(tool)) or main[1] == "sql":  # only a model writes SQL
         return []
     name, takes = main
     if takes == "words":
-        return [step_with(tool, query, question)]
+        return [step_with(tool, query, question, hits)]
     named = [*literals(query), *quoted_phrases(query)]
     if takes == "path":
         return [step_with(tool, value, question) for value in named if is_file_name(value)][:_MOST_LITERALS]
@@ -78,12 +78,17 @@ def steps_for(tool: ToolSpec, query: str, question: str) -> list[Step]:
     return [step_with(tool, value, question) for value in named if _allows(schema, value)][:_MOST_LITERALS]
 
 
-def step_with(tool: ToolSpec, value: str, question: str) -> Step:
-    """Calls a tool that has a main argument, adding what else the question can fill."""
+def step_with(tool: ToolSpec, value: str, question: str, hits: int = 0) -> Step:
+    """Calls a tool that has a main argument, adding what else the question can fill.
+
+    A tool that ranks by the question is asked for that many `hits`, which cost it no more than its default.
+    """
     name, takes = main_argument(tool) or ("query", "words")
     arguments: dict[str, Any] = {name: value}
     if name != "question" and "question" in tool.properties:
         arguments["question"] = question
+        if 0 < hits <= tool.properties.get("limit", {}).get("maximum", 0):
+            arguments["limit"] = hits
     ask = Ask(question)
     wants_all = takes == "literal" and (ask.wants_uses_of or ask.wants_inputs_of)
     if wants_all and tool.properties.get("limit", {}).get("maximum", 0) >= _ALL_USES:

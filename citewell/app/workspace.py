@@ -166,7 +166,7 @@ class Workspace:
             prompt_tokens = self.settings.model.context_tokens - self.settings.model.max_output_tokens
             agents = Agents(
                 ModelPlanner(self.chat),
-                ModelWriter(self.chat, writer, self.settings.answer.evidence_tokens, prompt_tokens),
+                ModelWriter(self.chat, writer, self.reranker, self.settings.answer.evidence_tokens, prompt_tokens),
                 ModelReviewer(self.chat, reviewer, prompt_tokens),
             )
         investigators = Investigators(agents, reviewer, self.reranker)
@@ -255,7 +255,7 @@ class Workspace:
         if coverage.has_passages and self.settings.retrieval.graph_hops and not self.graphs.server:
             graph.start()
         try:
-            if coverage.has_vectors and isinstance(self.embedder, LocalEmbedder):
+            if coverage.width and isinstance(self.embedder, LocalEmbedder):
                 self.embedder.load()
             if coverage.has_passages or lineage.tables or lineage.terms:
                 self.reranker.load()
