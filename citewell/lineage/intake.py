@@ -7,6 +7,7 @@ from pathlib import Path
 from citewell.core.errors import CitewellError
 from citewell.core.history import Checkout, LineageStore, LineageWriter
 from citewell.core.names import is_remote
+from citewell.core.passwords import masked_vba
 from citewell.lineage.file_versions import (
     LARGEST_FILE,
     LARGEST_IN_HISTORY,
@@ -65,7 +66,9 @@ class Intake:
                 data = read(LARGEST_FILE)
             except CitewellError:  # what is held stays; reading the file as a document reports why
                 return bool(self._held.get(path, ("", ""))[1])
-            text = data.decode() if is_workbook(path) else text_of(data) or ""
+            if not is_workbook(path):  # whose modules come masked
+                data = masked_vba(text_of(data) or "").encode()
+            text = data.decode()
             version = blob_id(data) if read_macros(path, text).statements else ""
             if version and self._is_private(path, text):
                 version, text = withheld_version(path), ""

@@ -1,4 +1,5 @@
 import json
+import zlib
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -238,6 +239,15 @@ def test_files_leave_the_graph_with_their_sql_and_keep_their_readers(citewell, w
     (folder / "uk/Load.bas").unlink()
     citewell.ingest(write({"us/Load.bas": macro("Beep")}), wait=False)
     assert (consumers(), consumers(reader="sam")) == ({"Load.bas"}, set())
+
+
+def test_a_password_in_an_exported_module_is_not_kept(citewell, write):
+    module = macro('rs.Open "SELECT id FROM orders", "DSN=S;PWD=hunter2"')
+    citewell.ingest(write({"Load.bas": module}), wait=False)
+    assert [exposure["name"] for exposure in citewell.lineage("orders")["exposures"]] == ["Load.bas"]
+    with citewell._workspace.database.read() as connection:
+        (kept,) = [zlib.decompress(row[0]).decode() for row in connection.execute("SELECT packed FROM versions")]
+    assert "FROM orders" in kept and "hunter2" not in kept
 
 
 def test_a_workbook_is_cited_by_its_macro_and_outlasts_a_failed_read(citewell, write):
