@@ -191,7 +191,7 @@ def test_a_value_a_formula_and_a_macro_answer_questions(citewell, write):
 
 
 def test_struck_out_words_are_kept_in_the_document_but_never_said(citewell, write):
-    citewell.ingest(write({"fees.html": "<p><del>The card fee is waived.</del> The card fee is <s>2%</s> 3%.</p>"}))
+    citewell.ingest(write({"fees.html": "<p><del>The card fee is ~1%.</del> The card fee is <s>2%</s> 3%.</p>"}))
     assert "~~2%~~" in citewell.get("fees.html").text
     assert said(citewell.ask("What is the card fee?")) == "The card fee is 3%."
 

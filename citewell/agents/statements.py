@@ -26,7 +26,7 @@ _IMAGE = re.compile(r"!\[[^\]]{0,300}\]\([^)]{0,1000}\)")
 _LINK = re.compile(r"\[([^\]]{0,300})\]\([^)]{0,1000}\)")
 _ROLE = re.compile(r"\{\w+\}`([^`<]+?)\s*(?:<[^>]*>)?`")
 _BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*]+)\*\*(?![\w*])")
-_STRUCK = re.compile(r"~~(?=[^\s~])[^~\n]{1,1000}~~")  # no longer true, so never said
+_STRUCK = re.compile(r"~~(?=~?[^\s~])(?:(?!~~).){1,1000}~~")  # no longer true, so never said
 _FIELD = re.compile(r"[\w -]{1,30}: \S.{0,60}")
 _WRAPPED_LINE = 55
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from citewell.core.periods import MONTHS
+from citewell.core.periods import MONTHS, month_number
 
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -25,7 +25,7 @@ def iso_date(written: str) -> str | None:
     if match is None:
         return None
     day, year = int(match["day"]), int(match["year"])
-    month = int(match["month"]) if match["month"].isdigit() else MONTHS.index(match["month"].lower()) + 1
+    month = int(match["month"]) if match["month"].isdigit() else month_number(match["month"])
     if "either_way" in match.groupdict():
         if day != month and max(day, month) <= 12:
             return None
