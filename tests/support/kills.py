@@ -44,6 +44,7 @@ def timed_run(scene):
         begun = [_await(process, sign) for sign in scene.stages.values()]
         begun.append(_await(process, lambda: False))
         assert process.wait() == 0, process.stderr.read()
+    assert begun[-2] < begun[-1], "it never reached its last stage"
     return {stage: begun[n + 1] - begun[n] for n, stage in enumerate(scene.stages)}
 
 
@@ -64,7 +65,8 @@ def kill(scene, stage, seconds):
         _await(process, lambda: _cpu_seconds(process) >= begun + seconds)
         process.kill()
     eventually(lambda: not _living_in(process.pid), 30)  # its parser and its git end by themselves
-    return process.returncode == -signal.SIGKILL
+    assert process.returncode in (0, -signal.SIGKILL), "it failed by itself"
+    return process.returncode != 0
 
 
 def require_recovery(scene, wanted, run_again=run):

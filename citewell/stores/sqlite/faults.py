@@ -45,8 +45,8 @@ def _obstacle(path: Path, error: Exception) -> str:
         return f"{nearest} is a file, and a home is a folder. Choose another with --home or CITEWELL_HOME."
     if os.path.exists(path) and path.is_dir():
         return "it is a folder. Move it away, or choose another home with --home."
-    own = [nearest, *filter(os.path.exists, (path, f"{path}-wal", f"{path}-shm", f"{path}.lock"))]
-    if closed := [each for each in own if not os.access(each, os.R_OK | os.W_OK)]:
+    own = (str(nearest), *(f"{path}{ending}" for ending in ("", "-wal", "-shm", ".lock")))
+    if closed := [each for each in own if os.path.exists(each) and not os.access(each, os.R_OK | os.W_OK)]:
         return (
             f"{closed[0]} is read-only or closed to this user, and even a search writes there. "
             "Make it writable, or copy the home and name the copy with --home."
