@@ -85,3 +85,17 @@ def test_chunks_lose_no_line_and_each_locator_points_at_its_text(lines, language
         assert number in covered or not line.strip() or any(line.lstrip("# ") in chunk.heading for chunk in chunks)
     for letter in "xyz":
         assert sum(chunk.text.count(letter) for chunk in chunks) >= text.count(letter) - text.count("key:")
+
+
+HTML_TABLE = "<table>\n<tr><th>Level</th><th>Pay</th></tr>\n\n    <tr><td>Junior</td><td>$70k</td></tr>\n</table>"
+
+
+def test_a_table_in_html_becomes_rows_that_cite_its_lines():
+    chunks = read_markdown(f"# Pay\nSee below.\n\n{HTML_TABLE}\n\nIt rises yearly.\n").chunks
+    assert places(chunks) == [("Pay", 2, 2), ("Pay", 4, 8), ("Pay", 10, 10)]
+    assert chunks[1].text == "| Level | Pay |\n| --- | --- |\n| Junior | $70k |"
+
+
+def test_a_table_in_html_that_is_unclosed_or_only_shown_stays_as_written():
+    for text in (HTML_TABLE.removesuffix("\n</table>"), f"```html\n{HTML_TABLE}\n```", f"<!--\n{HTML_TABLE}\n-->"):
+        assert [chunk.text for chunk in read_markdown(text).chunks] == [text]

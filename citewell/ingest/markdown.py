@@ -9,6 +9,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from citewell.core.document import Chunk
+from citewell.core.errors import CitewellError
 from citewell.ingest.spans import MAX_CHARACTERS, Lines, chunk_at
 from citewell.ingest.tables import row_groups
 
@@ -16,7 +17,10 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n
 _HEADING_MARKUP = re.compile(r"\]\([^)]*\)|\s*\{#[^}]*\}$|[`*\[]")
 _LONGEST_HEADING = 200
 _LONGEST_ROW = 3 * MAX_CHARACTERS
-_TABLE = "|"
+_TABLE, _HTML_TABLE = "|", "|html"  # which no listing's language is
+_TABLE_TAG = re.compile(r"<(/?)table\b", re.IGNORECASE)
+_VERBATIM = re.compile(r"\s*<(?:!--|script|pre|style|textarea)", re.IGNORECASE)
+_LONGEST_HTML_TABLE = 200_000
 _parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 
 
@@ -34,7 +38,7 @@ class _Section:
     heading: str
     heading_line: int
     first: int
-    # Tables and long listings: their first line, the line after them, and the listing's language or _TABLE.
+    # Tables and long listings: their first line, the line after them, and the listing's language or kind of table.
     blocks: list[tuple[int, int, str]] = field(default_factory=list)
 
 
@@ -96,8 +100,10 @@ def _front_matter(text: str) -> tuple[dict[str, Any], int]:
 def _sections(lines: Lines, first: int) -> list[_Section]:
     sections = [_Section(0, "", first, first)]
     tokens = _parser.parse("\n" * first + "\n".join(lines.lines[first:]))
+    ends = _html_table_ends(lines.text)
+    taken = 0  # the lines that a table in HTML covers, in which a blank line starts a new token
     for position, token in enumerate(tokens):
-        if token.level or not token.map:
+        if token.level or not token.map or token.map[0] < taken:
             continue
         top, beyond = token.map
         if token.type == "heading_open":
@@ -108,15 +114,34 @@ def _sections(lines: Lines, first: int) -> list[_Section]:
             sections[-1].blocks.append((top, beyond, token.info.strip().partition(" ")[0].strip(_TABLE) or "code"))
         elif token.type == "table_open":
             sections[-1].blocks.append((top, beyond, _TABLE))
+        elif token.type == "html_block" and not _VERBATIM.match(token.content):
+            start, end = lines.span(top, beyond)
+            if (tag := _TABLE_TAG.search(lines.text, start, end)) and tag.start() in ends:
+                taken = top + lines.text.count("\n", start, ends[tag.start()]) + 1
+                sections[-1].blocks.append((top, taken, _HTML_TABLE))
     return sections
+
+
+def _html_table_ends(text: str) -> dict[int, int]:
+    """By the offset at which each opens. One that never closes stays text."""
+    ends, opened = {}, []
+    for tag in _TABLE_TAG.finditer(text):
+        if not tag[1]:
+            opened.append(tag.start())
+        elif opened and tag.end() - (start := opened.pop()) <= _LONGEST_HTML_TABLE:
+            ends[start] = tag.end()
+    return ends
 
 
 def _section_chunks(lines: Lines, section: _Section, beyond: int, path: str) -> Iterator[Chunk]:
     first = section.first
-    if lines.size(first, beyond) > MAX_CHARACTERS:
-        for top, bottom, language in section.blocks:
+    is_long = lines.size(first, beyond) > MAX_CHARACTERS
+    for top, bottom, language in section.blocks:
+        if is_long or language == _HTML_TABLE:
             yield from lines.chunks(first, top, "markdown", path, is_prose=True)
-            if language == _TABLE:
+            if language == _HTML_TABLE:
+                yield from _html_table_chunks(lines, top, bottom, path)
+            elif language == _TABLE:
                 yield from _table_chunks(lines, top, bottom, path)
             else:  # a long listing is cut as code, so that no piece of it is mistaken for prose
                 is_closed = lines.lines[bottom - 1].strip().startswith(("```", "~~~"))
@@ -134,3 +159,17 @@ def _table_chunks(lines: Lines, top: int, bottom: int, path: str) -> Iterator[Ch
             yield from lines.chunks(start, end, "markdown", path, is_prose=True)
         else:
             yield chunk_at(text.rstrip(), "markdown", start + 1, end, path)
+
+
+def _html_table_chunks(lines: Lines, top: int, bottom: int, path: str) -> Iterator[Chunk]:
+    """As Markdown, where a cell can be quoted with its row and header. Each chunk cites the whole table's lines."""
+    from citewell.ingest.formats.web.html import to_markdown  # which imports this module
+
+    try:
+        converted = Lines(to_markdown("\n".join(lines.lines[top:bottom])))
+    except CitewellError:  # it is past a limit
+        yield from lines.chunks(top, bottom, "markdown", path, is_prose=True)
+        return
+    tables = [block for part in _sections(converted, 0) for block in part.blocks if block[2] == _TABLE]
+    for chunk in _section_chunks(converted, _Section(0, "", 0, 0, tables), len(converted), path):
+        yield chunk_at(chunk.text, "markdown", top + 1, bottom, path)
