@@ -456,3 +456,13 @@ def test_former_names_dashboards_two_metrics_and_the_last_change(shop, explain):
     assert explain("Why did the Ops Board change?", "2026-02-10").changes[0].commit == cause
     assert explain("When did `orders` last change?", "").changes[0].commit == cause
     assert "Ask separately about" in explain("Why did revenue and people drop?").problems[0]
+
+
+def test_when_a_column_was_added_is_answered_by_its_commit_and_never_by_todays_code(shop, citewell):
+    added = shop.commit("2026-02-03", "Average", {"models/revenue.sql": ("as n ", "as n, avg(fee) as mean_fee ")})
+    shop.commit("2026-02-20", "Use amounts", {"models/revenue.sql": ("avg(fee)", "avg(amount)")})
+    shop.commit("2026-02-21", "Copy", {"models/daily_copy.sql": "select * from {{ ref('revenue') }}"})
+    citewell.ingest(shop.path, wait=False)
+    answer = citewell.ask("When was the mean_fee column added to revenue?", now=NOW)
+    assert answer.changes[0]["commit"] == added and "3 February 2026" in answer.claims[1].text
+    assert not citewell.ask("When was daily_copy.mean_fee added?", now=NOW).claims

@@ -26,6 +26,10 @@ FILES = {
     "tax.py": "def add_tax(net):\n    return net * 1.2\n",
     "tickets.jsonl": '{"id": "OPS-9", "title": "Tidy the SQL", "text": "Formatting only, with identical output.", "status": "done"}',
     "plans.md": "# Plans\n\nThe tea club has the following plans.\n\nTable 1. Plans of the tea club\n\nThe tea club offers a monthly and a yearly plan.\n",
+    "leave.md": (
+        "# Vacation and Sick Leave\n\nRest matters to all our work, so besides the holidays the firm gives 3 weeks "
+        "(15 days) of paid vacation every year.\n\nEmployees also get up to 5 days of sick leave.\n"
+    ),
     "eur.md": "`net_rev_eur` is gross sales less refunds.\n",
 }
 
@@ -52,6 +56,8 @@ def company(tmp_path_factory):
         ("What is max_retries set to?", "In limits.py > send:\nmax_retries = 7"),
         ("What is finance.net_rev_eur?", "`net_rev_eur` is gross sales less refunds."),
         ("Which tables does net_sales read?", "Upstream of net_sales today is 1 table: raw.refunds (1 hop)."),
+        ("Where does net_sales get its data from?", "Upstream of net_sales today is 1 table: raw.refunds (1 hop)."),
+        ("How many vacation days do employees get?", FILES["leave.md"].split("\n\n")[1]),
         ("Where is add_tax defined?", "In tax.py > add_tax:\ndef add_tax(net):\n    return net * 1.2"),
         ("Did OPS-9 change any numbers?", "Formatting only, with identical output."),
         ("What plans does the tea club have?", "The tea club offers a monthly and a yearly plan."),

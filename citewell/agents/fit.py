@@ -29,6 +29,8 @@ _EXPECTED = (
         _pattern(r"\d", r"day\b", r"\b(?:daily|nightly|weekly|monthly|hourly|every|after|before|when|once|until|if)\b"),
     ),
 )
+_COUNTED = _pattern(r"\bhow (?:many|much) ((?:\w+ ){1,3}?)(?:do|does|did|are|is|was|were|can|will|have|has)\b")
+_WHEN_IT_HAPPENED = _pattern(r"\W*when (?:was|were|did)\b.*\b(?:add|creat|introduc|remov|renam|chang)")
 _WHO = _pattern(r"\W*who(?:'s| is| was| owns| maintains| wrote| made| created| approve[sd])\b")
 _AGENT = _pattern(
     r"\b(?:by|team|owners?|assignee|author|maintainer|contact|managers?|directors?|leads?|approv\w+)\b", "@"
@@ -98,6 +100,11 @@ class Ask:
         """Text on `net_rev_eur` or 9 May is no answer about `net_rev_usd` or 2 June, however alike they read."""
         return not self.aim.unmentioned(evidence) and self.aim.is_of_its_time(evidence.in_context) is not False
 
+    def gives_the_count(self, text: str) -> bool:
+        """Whether it has a number, and itself names all that "how many … do" asks to have counted."""
+        asked = _COUNTED.search(self.text)
+        return bool(asked and stems(asked[1]) <= stems(text) and _EXPECTED[0][1].search(text))
+
     def gives_cause(self, text: str) -> bool:
         return bool(_CAUSE.search(self.text) and _CAUSAL.search(text))
 
@@ -149,6 +156,8 @@ class Ask:
                     return -4.0
                 return 4.0 + 4.0 * (self._wants_summary and evidence.text.startswith(text[:20]))
             return -2.5 * bool(_CHANGELOG.match(evidence.title) and not _ABOUT_CHANGE.search(self.text))
+        if _WHEN_IT_HAPPENED.match(self.text) and not re.search(r"\b(?:19|20)\d\d\b", text):
+            return -8.0  # code shows what is, not since when
         bias = -2.0 * (is_test(evidence) and "test" not in stems(self.text))
         defined = [name for name in self.literals if contains_literal(evidence.context, name)]
         if not defined:

@@ -26,7 +26,7 @@ _ASKS_WHAT_CHANGED = re.compile(
     r"\b(?:what|who|which(?: \w+)?|anything|anyone|something)(?: has| have| last)? "
     r"(?:changed?|broke|modified|edited|touched|happened (?:to|with|in))\b"
     r"|\b(?:did|has|have|was) .{1,80}\b(?:changed?|modified)\b|\bchanges? (?:to|in|upstream|were|landed)\b"
-    r"|\bmade th(?:at|is|e) change\b",
+    r"|\bmade th(?:at|is|e) change\b|^\W*when (?:was|did)\b.{1,120}\b(?:add|added|introduced?)\b",
     re.IGNORECASE,
 )
 _LISTS_CHANGES = re.compile(r"\W*(?:what|which|who|has|have|did|list|show)\b(?! happened| caused)", re.IGNORECASE)

@@ -19,7 +19,7 @@ _FORMS: tuple[tuple[Aspect, str], ...] = (
     ("impact", rf"(?:what|which)(?: \w+){{0,3}} (?:does|do) {_NAME} (?:feed|affect|impact|touch)(?: into)?"),
     ("impact", rf"what(?: \w+){{1,3}} if (?:i|we) (?:drop(?:ped)?|changed?|removed?|renamed?|deleted?) {_NAME}"),
     ("impact", rf"what(?:'s| is) the impact of (?:dropping|changing|removing|renaming) {_NAME}"),
-    ("inputs", rf"where (?:does|do) {_NAME} come from"),
+    ("inputs", rf"where (?:does|do) {_NAME} (?:come|(?:get|take|read) (?:its|their) (?:data|rows)) from"),
     ("inputs", rf"(?:what|which)(?: \w+){{0,3}} (?:feeds?(?: into)?|upstream (?:of|from)) {_NAME}"),
     ("inputs", rf"(?:what|which)(?: \w+){{0,2}} (?:is|are) {_NAME} (?:built|made|derived) from"),
     ("job", rf"(?:what|which) (?:job|pipeline|dag|task) (?:builds|writes|runs|loads|produces) {_NAME}"),

@@ -87,6 +87,9 @@ class LocalWriter:
             _Excerpt(*span, ask.score(weights, span[0], texts[span], score, scored[span[0]]))
             for span, score in zip(shortlist, own, strict=True)
         ]
+        # Under "Vacation and sick leave", the heading makes the sick days look like vacation days too.
+        counting = {e.evidence for e in excerpts if ask.gives_the_count(e.text)}
+        excerpts = [e for e in excerpts if e.evidence not in counting or ask.gives_the_count(e.text)]
         excerpts.sort(key=lambda excerpt: -excerpt.score)
         # What matches "why did it drop?" is the report of the drop; its cause is told in other words, nearby.
         if excerpts and not ask.gives_cause((best := excerpts[0]).text):

@@ -1,18 +1,17 @@
 """Lineage for one reader at a time. It is worked out from the files that they may read, so no other can show in it."""
 
-import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 from citewell.core.access import Principal
 from citewell.core.counts import counted
 from citewell.core.errors import CitewellError, UnknownNameError, UsageError
 from citewell.core.history import Holdings, LineageStore
-from citewell.core.periods import Period, period_of, period_phrase, spelled
+from citewell.core.periods import period_of, period_phrase, spelled
 from citewell.core.report import Report
 from citewell.lineage.citing import listed, table_id
 from citewell.lineage.former import former_table
@@ -21,6 +20,7 @@ from citewell.lineage.memo import Memo
 from citewell.lineage.model import Lineage
 from citewell.lineage.past import as_it_was, cited_as, end_of, name_then, with_gaps
 from citewell.lineage.timeline import Snapshot, Timeline
+from citewell.lineage.undated import period_meant
 from citewell.lineage.views import Around, whole_view
 from citewell.lineage.vocabulary import Subject, Vocabulary
 from citewell.lineage.walk import Direction
@@ -29,8 +29,6 @@ from citewell.telemetry.spans import span
 Held = TypeVar("Held")
 _HELD = 24
 _MOST_TARGETS = 8
-_RECENT_DAYS = 14
-_LATEST = re.compile(r"\b(?:last|latest|most recent(?:ly)?)\b", re.IGNORECASE)
 
 
 class LineageService:
@@ -112,10 +110,11 @@ class LineageService:
                 problems=(f'"{subject.said}" fits {counted(len(names), "table")}. Name one: {listed(names, 10)}.',)
             )
         phrase = date.strip() or period_phrase(metric)
-        recently = Period(now.date() - timedelta(_RECENT_DAYS), now.date(), "between")
-        if not phrase and _LATEST.search(metric):
-            recently = _last_edited(subject, today.lineage, timeline, now) or recently
-        period = period_of(phrase, now.date()) if phrase else recently
+        period = (
+            period_of(phrase, now.date()) if phrase else period_meant(metric, subject, today.lineage, timeline, now)
+        )
+        if period is None:
+            return Report(notes=(f'The history does not show when "{subject.said}" was added.',))
         if period.first > now.date():
             raise UsageError(f"{spelled(period.first)} has not come yet: today is {spelled(now.date())}.")
         question = Question(metric, subject, period, bool(phrase), now)
@@ -147,13 +146,6 @@ class LineageService:
             if len(self._held) > _HELD:
                 self._held.popitem(last=False)
             return self._held[key]  # type: ignore[no-any-return]
-
-
-def _last_edited(subject: Subject, today: Lineage, timeline: Timeline, now: datetime) -> Period | None:
-    paths = timeline.all_paths_of(path for key, _ in subject.targets for path in today.tables[key].files)
-    commits = [landing.commit for landing in timeline.landings() if landing.commit.time <= now]
-    days = [c.time.astimezone(now.tzinfo).date() for c in commits if any(change.path in paths for change in c.files)]
-    return Period(max(days), max(days), "between") if days else None
 
 
 def _one_table(vocabulary: Vocabulary, name: str, column: str, when: str) -> tuple[str, str]:
