@@ -31,14 +31,18 @@ def test_the_copy_computes_what_the_model_does(kind):
     assert copy.run(inputs) == pytest.approx(np.concatenate([model.run([each]) for each in inputs]), abs=1e-4)
 
 
-def test_a_later_process_answers_without_torch(citewell, write):
+def test_a_later_process_answers_without_torch_or_onnxruntimes_telemetry(citewell, write, tmp_path, monkeypatch):
     citewell.ingest(write({"a.md": "Refunds are paid back to the card within five working days."}))
     assert citewell.ask("How soon are refunds paid back?").status == "answered"
     program = (
         "import sys; from citewell import Citewell\n"
         "with Citewell() as c: print(c.ask('How soon are refunds paid back?').status, 'torch' in sys.modules)"
     )
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["answered", "False"]
+    assert not list(scratch.rglob("*.ses"))  # in which its telemetry keeps a session
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ class Description(BaseModel):
 
 class ExportedModel:
     def __init__(self, kind: Kind, folder: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the call below comes after its first event has been sent
         import onnxruntime
         from tokenizers import Tokenizer
 
