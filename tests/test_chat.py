@@ -155,16 +155,18 @@ def test_lineage_asks_which_table_and_the_reply_may_come_after_a_restart(start, 
     assert {change["commit"] for change in ended(chat, passed).answer.changes} == set(commits.values())
 
 
-@pytest.mark.parametrize(("is_upgraded", "searches"), [(False, 1), (True, 2)])
+@pytest.mark.parametrize(
+    ("change", "searches"), [("", 1), ("shape = 'earlier'", 2), ("value = substr(value, 9, 50)", 2)]
+)
 def test_a_resumed_run_repeats_no_finished_call_unless_its_checkpoint_is_of_another_release(
-    start, home, is_upgraded, searches
+    start, home, change, searches
 ):
     (home / "go").touch()
     waiting = asked(start(handbook("by_edition") + handbook("gated", "calendar")).chat(), FREEZE)
     assert (waiting.choice.source, waiting.choice.options) == ("handbook", ("2025", "2026"))
     chat = start().chat()
-    if is_upgraded:
-        stored(home, "UPDATE checkpoints SET shape = 'earlier'")
+    if change:
+        stored(home, f"UPDATE checkpoints SET {change}")
     chat.reply(waiting.id, "2026")
     answer = ended(chat, waiting).answer
     assert (answer.status, "18 December" in said(answer)) == ("answered", True)

@@ -167,6 +167,9 @@ def test_a_damaged_or_missing_graph_is_rebuilt(citewell, home, write):
         if file.is_file():
             file.write_bytes(b"garbage")
     assert len(citewell.search("zebra").hits) == 3
+    for pattern in ("Name_0.*.bucket", "schema.json"):  # which ArcadeDB opens with no complaint
+        next((home / "graph" / "database").glob(pattern)).write_bytes(b"")
+        assert len(citewell.search("zebra").hits) == 3
     shutil.rmtree(home / "graph")
     assert len(citewell.search("zebra").hits) == 3
 

@@ -35,9 +35,12 @@ class Checkpointer(BaseCheckpointSaver[int]):
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         if not (saved := await asyncio.to_thread(self._store.load, _shape())):
             return None
-        checkpoint, metadata = self.serde.loads_typed(saved[0])
-        writes = [(task, channel, self.serde.loads_typed(value)) for task, _, channel, value in saved[1]]
-        return CheckpointTuple(_config_of(checkpoint), checkpoint, metadata, None, writes)
+        try:
+            checkpoint, metadata = self.serde.loads_typed(saved[0])
+            writes = [(task, channel, self.serde.loads_typed(value)) for task, _, channel, value in saved[1]]
+            return CheckpointTuple(_config_of(checkpoint), checkpoint, metadata, None, writes)
+        except (ValueError, TypeError, LookupError, NotImplementedError):  # it is damaged, so the question starts over
+            return None
 
     async def aput(
         self,

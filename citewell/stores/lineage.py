@@ -72,7 +72,7 @@ class DbLineage:
     def _packed(self, query: str, key: str) -> bytes | None:
         with self._database.read() as connection:
             row = connection.execute(query, (key,)).fetchone()
-        return zlib.decompress(row[0]) if row else None
+            return zlib.decompress(row[0]) if row else None  # within the transaction, which names damage
 
 
 def acl_of_paths(connection: Connection) -> Callable[[str], int | None]:

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,8 @@ _JVM_OPTIONS = (
 )
 _LOADED_AT_ONCE = 20_000
 _LOCK_SECONDS = 30
+_SEAL = "seal"
+_DATA_FILES = (".bucket", ".umtidx", ".dict")
 _starting = threading.Lock()
 
 
@@ -87,7 +90,9 @@ class EmbeddedArcadeDb:
         engine = start_engine()  # before the lock, which other processes would wait on meanwhile
         try:
             with self._in_use, FileLock(f"{self.folder}.lock", timeout=_LOCK_SECONDS):
-                if fresh and self.folder.exists():
+                if self.folder.is_file():
+                    self.folder.unlink()
+                if self.folder.exists() and (fresh or not self._is_as_left()):
                     shutil.rmtree(self.folder)
                 is_new = not self.folder.exists()
                 self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -97,10 +102,24 @@ class EmbeddedArcadeDb:
                     yield _Session(database)
                 finally:
                     database.close()
+                (self.folder / _SEAL).write_text(self._listing())
         except CitewellError:
             raise
         except Exception as error:  # Java's exceptions share no narrower Python base
             raise GraphUnavailableError(f"the graph engine failed: {one_line(error, 200)}") from error
+
+    def _is_as_left(self) -> bool:
+        """ArcadeDB reads a file that has been emptied or overwritten as one with no ties."""
+        try:
+            return (self.folder / _SEAL).read_bytes() == self._listing().encode()
+        except OSError:
+            return False
+
+    def _listing(self) -> str:
+        """Only of what a query leaves alone, so that a killed search costs no rebuild."""
+        files = sorted(path for path in (self.folder / "database").iterdir() if path.suffix in _DATA_FILES)
+        schema = zlib.crc32((self.folder / "database" / "schema.json").read_bytes())
+        return repr([schema, *((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)])
 
 
 def start_engine() -> Any:
