@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from citewell.app import working
 from citewell.core.boilerplate import without_boilerplate
 from citewell.core.likeness import Wording, says_the_same
 from citewell.ingest.markdown import read_markdown
+from citewell.stores.families import ungrouped
 from tests.support.endpoint import embedded
-from tests.support.values import names
+from tests.support.values import eventually, names
 
 RULE = (
     "Net revenue is the sum of paid orders and it includes shipping. The nightly job writes it to fct_revenue at 02:00, "
@@ -227,3 +229,18 @@ def test_status_says_what_was_saved_and_where(cli, write):
     cli("ingest", folder := write({"a.md": RULE, "b.md": HEADERS[0] + RULE}), "--no-wait")
     shown = cli("status").out
     assert "saved 1 embedding" in shown and f"{folder / 'b.md'} (lines 1-3)" in shown
+
+
+@pytest.mark.parametrize("in_the_background", [False, True])
+def test_copies_that_a_hurried_ingest_leaves_uncompared_cost_no_embedding(
+    remote, write, endpoint, monkeypatch, in_the_background
+):
+    monkeypatch.setattr(working, "_GROUPED_IN_A_HURRY", 1)
+    remote.ingest(write({"a.md": RULE, "b.md": HEADERS[0] + RULE}), wait=False)
+    workspace = remote._workspace
+    assert len(ungrouped(workspace.database)) == 2 and workspace.jobs.counts()["queued"] == 1
+    assert len(remote.search("gift cards").hits) == 1
+    with working.in_background(workspace, is_wanted=in_the_background):
+        assert in_the_background or not remote.ingest().failed
+        eventually(lambda: not remote.status()["pending_vectors"])
+    assert len(embedded(endpoint)) == 1

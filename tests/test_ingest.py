@@ -6,6 +6,7 @@ import pytest
 
 from citewell import Citewell, CitewellError
 from citewell.core.access import OWNER
+from citewell.ingest.formats import limits
 from tests.support.endpoint import embedded, refusal, use_remote_embeddings
 from tests.support.values import counts, names
 
@@ -233,3 +234,28 @@ def test_another_embedding_model_is_refused_until_reembedded(home, write, endpoi
         assert embedded(endpoint).count("Refunds take five days.") == 2  # once for each model
         assert citewell.search("refunds").notes == ()
         assert citewell.status()["embedding_model"] == "remote-b"
+
+
+def test_an_answer_tells_that_a_file_which_was_read_in_part_is_gone(citewell, write):
+    folder = write({"t.jsonl": '{"id": "T-1", "title": "Refunds", "text": "Refunds take five days."}\n{broken\n'})
+    assert citewell.ingest(folder).failed and citewell.ingest(folder).failed
+    assert citewell.ask("How long do refunds take?").status == "answered"
+    (folder / "t.jsonl").unlink()
+    assert "moved or deleted" in citewell.ask("How long do refunds take?").gaps[0]
+
+
+@pytest.mark.parametrize("address", ["https://ann:secret@example.com/a.git", "git@example.com:a.git"])
+def test_an_address_is_no_path(citewell, address):
+    with pytest.raises(CitewellError, match=r"^example.com.a.git is an address. Clone"):
+        citewell.ingest(address)
+
+
+def test_a_record_past_a_limit_fails_alone(citewell, write, monkeypatch):
+    monkeypatch.setattr(limits, "CHARACTERS", limits.Limit(20, "characters of text"))
+    lines = [f'{{"id": {n}, "text": "x", "a": {"[" * (n - 1)}1{"]" * (n - 1)}}}' for n in (200, 201)]
+    lines += [f'{{"id": {n}, "text": "{"x" * n}"}}' for n in (20, 21)]
+    report = citewell.ingest(write({"t.jsonl": "\n".join(lines)}), wait=False)
+    assert report.added == 2 and [problem.reason.partition(";")[0] for problem in report.failed] == [
+        "line 2: it has more than the limit of 200 levels of nesting",
+        "line 4: it has more than the limit of 20 characters of text",
+    ]

@@ -1,4 +1,4 @@
-"""What ten times the input costs an ingest, up to where its vectors are queued."""
+"""What ten times the input costs an ingest, up to where its texts are compared and their vectors queued."""
 
 import subprocess
 import sys
@@ -12,9 +12,11 @@ from benchmarks.synthetic import Corpus
 _INGEST = """
 import sys, time, pathlib, citewell.app.ingesting
 from citewell import Citewell
+from citewell.app.working import plan_jobs
 with Citewell(sys.argv[1] + "-home") as opened:
     started = time.perf_counter()
     assert not opened.ingest(sys.argv[1], wait=False).failed
+    plan_jobs(opened._workspace, lambda *_: None)  # which a large run puts off
     pathlib.Path(sys.argv[1] + "-seconds").write_text(str(time.perf_counter() - started))
 """
 _MODELS = 50

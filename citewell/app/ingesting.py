@@ -1,6 +1,7 @@
 """An ingest run: documents first, so that keyword search works at once, then vectors and the graph."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,8 @@ from citewell.ingest.sync import FileSync
 from citewell.lineage.sql.dialects import checked_dialect
 from citewell.stores.vectors import DbVectors
 from citewell.stores.writer import DbWriter
+
+_ADDRESS = re.compile(r"(?:https?|ssh|git)://|git@[\w.-]+:")
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def filing_of(
 def checked_paths(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
     if not all(map(os.fspath, paths)):  # an unset shell variable must not mean the current folder
         raise UsageError("A path is empty. Name a file or a folder.")
+    if address := next((path for path in paths if isinstance(path, str) and _ADDRESS.match(path)), None):
+        raise UsageError(f"{address.rpartition('@')[2]} is an address. Clone or download it, and name the folder.")
     return list(map(Path, paths))
 
 
@@ -70,7 +75,7 @@ def ingest(
         width = len(workspace.embedder.embed_query("test"))
         DbVectors(workspace.database).switch_model(workspace.settings.embeddings.model, width)
     with new_reader(workspace) as reader:
-        report = read_paths(workspace, reader, paths, filing, progress)
+        report = read_paths(workspace, reader, paths, filing, progress, in_a_hurry=not wait)
     if wait:
         report.failed += work_off(workspace, progress, uploads=False)
     link(workspace, report, progress, wait)
@@ -78,7 +83,12 @@ def ingest(
 
 
 def read_paths(
-    workspace: Workspace, reader: FileReader, paths: Sequence[Path], filing: Filing, progress: Progress
+    workspace: Workspace,
+    reader: FileReader,
+    paths: Sequence[Path],
+    filing: Filing,
+    progress: Progress,
+    in_a_hurry: bool = False,
 ) -> IngestReport:
     """Leaves the documents searchable by keyword, and the rest of the work queued."""
     DbVectors(workspace.database).adopt_model(workspace.settings.embeddings.model)
@@ -90,7 +100,7 @@ def read_paths(
     )
     report = sync.run(paths, filing.scope)
     lineage.finish(sync, filing.dialect, report)
-    plan_jobs(workspace, progress)
+    plan_jobs(workspace, progress, in_a_hurry)
     DbWriter(workspace.database).mark_synced(map(str, sync.named))
     report.notes += notes_on_approval(workspace, report)
     workspace.database.flush()

@@ -9,26 +9,32 @@ from threading import Event, Thread
 
 from citewell.app.workspace import Workspace
 from citewell.core.errors import StoreError
-from citewell.core.jobs import Kind
+from citewell.core.jobs import Job, Kind
+from citewell.core.models import Embedder
 from citewell.ingest.embedding import embed
 from citewell.ingest.enrichment import enrich
 from citewell.ingest.report import Problem, Progress
 from citewell.ingest.worker import Handler, Worker
 from citewell.stores.enrichment import DbEnrichment
-from citewell.stores.families import group_new_texts
+from citewell.stores.families import group_new_texts, ungrouped
 from citewell.stores.jobs import DbJobs
 from citewell.stores.vectors import DbVectors
 from citewell.telemetry.health import GRACE_SECONDS, beat
 
 _LONGEST_REST = 15.0
+_GROUPED_IN_A_HURRY = 1000  # texts, which take about a second
 
 
-def plan_jobs(workspace: Workspace, progress: Progress) -> None:
-    """From what is stored, so that a run which was killed before it could queue its jobs loses none."""
+def plan_jobs(workspace: Workspace, progress: Progress, in_a_hurry: bool = False) -> None:
+    """From what is stored, so that a run which was killed before it could queue its jobs loses none.
+
+    In a hurry, many new texts are left for the first job to compare with the others.
+    """
     database, embeddings = workspace.database, workspace.settings.embeddings
-    group_new_texts(database, partial(progress, "Comparing"))
+    if not (is_put_off := in_a_hurry and len(ungrouped(database)) > _GROUPED_IN_A_HURRY):
+        group_new_texts(database, partial(progress, "Comparing"))
     workspace.check()
-    workspace.jobs.cover("embed", DbVectors(database).lacking(embeddings.model), embeddings.batch_size)
+    workspace.jobs.cover("embed", DbVectors(database).lacking(embeddings.model, is_put_off), embeddings.batch_size)
     for kind, is_wanted in _enrichments(workspace).items():
         workspace.jobs.cover(kind, DbEnrichment(database).lacking(kind) if is_wanted else [], 1)
 
@@ -113,12 +119,17 @@ def _handlers(workspace: Workspace, uploads: bool, others: bool) -> dict[Kind, H
         # Anew for each job: it asks the store where uploads go, which the first upload settles.
         handlers["upload"] = lambda job: Uploads(workspace).process(job)
     if others:
-        handlers["embed"] = partial(embed, store=DbVectors(workspace.database), embedder=workspace.embedder)
+        handlers["embed"] = partial(_embed, workspace, workspace.embedder)
         store = DbEnrichment(workspace.database)
         for kind, is_wanted in _enrichments(workspace).items():
             if is_wanted and (chat := workspace.chat):
                 handlers[kind] = lambda job: workspace.loop.run(enrich(job, store, chat))
     return handlers
+
+
+def _embed(workspace: Workspace, embedder: Embedder, job: Job) -> None:
+    group_new_texts(workspace.database, lambda *_: None)  # a near-copy needs no vector of its own
+    embed(job, DbVectors(workspace.database), embedder)
 
 
 def _enrichments(workspace: Workspace) -> dict[Kind, bool]:

@@ -13,6 +13,8 @@ from citewell.core.names import is_web_address
 from citewell.core.words import well_formed
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
 from citewell.ingest.file_kinds import holds_private_key
+from citewell.ingest.formats import limits
+from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.markdown import read_markdown
 
 SOURCE = "files"
@@ -41,7 +43,7 @@ def read_records(path: Path, text: str) -> Iterator[Document | str]:
             if first_line_of.setdefault(native_id, number) != number:
                 raise ValueError(f"id '{native_id}' is already on line {first_line_of[native_id]}")
             yield _document(path, number, native_id, record)
-        except ValueError as error:
+        except (ValueError, UnreadableError) as error:
             yield f"line {number}: {error}"
 
 
@@ -70,6 +72,7 @@ def _document(path: Path, number: int, native_id: str, record: dict[str, Any]) -
     title = " ".join(str(record.get("title") or "").split())
     body = (record["text"] or "").replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
     text = "\n\n".join(filter(None, (body, _fields(record)))) or title
+    limits.CHARACTERS.require(len(text))
     keys = keys_in(native_id, title)
     address = str(record.get("url") or record.get("uri") or "")
     return Document(
@@ -100,9 +103,11 @@ def _fields(record: dict[str, Any]) -> str:
     )
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, depth: int = 2) -> str:
+    """The record itself is the first level."""
+    if not isinstance(value, list | dict):
+        return "" if value is None else " ".join(str(value).split())
+    limits.NESTING.require(depth)
     if isinstance(value, list):
-        return ", ".join(filter(None, map(_shown, value)))
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {shown}" for key, item in value.items() if (shown := _shown(item)))
-    return "" if value is None else " ".join(str(value).split())
+        return ", ".join(filter(None, [_shown(item, depth + 1) for item in value]))
+    return "; ".join([f"{key}: {shown}" for key, item in value.items() if (shown := _shown(item, depth + 1))])

@@ -1,7 +1,7 @@
 """Makes the index agree with folders and files, touching only what changed."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from citewell.ingest.report import IngestReport, Problem, Progress
 from citewell.ingest.scan import Found, reason_for, scan
 
 _MOST_PROBLEMS_OF_A_FILE = 20
+_CHUNKS_STORED_AT_ONCE = 200
 _NEVER_READ = FileState("", {}, ())
 
 
@@ -173,23 +174,23 @@ class FileSync:
             return
         vanished = dict(state.documents)
         scope = self._scope_of(path)
-        problems = []
-        for part in self._reader.read(path):
-            if not isinstance(part, Document):
-                problems.append(part)
-                continue
-            vanished.pop(part.native_id, None)
-            match self._writer.put(part, scope):
-                case "added":
-                    self._report.added += 1
-                case "updated":
-                    self._report.updated += 1
-                case "unchanged":
-                    self._count_kept(state.documents.get(part.native_id))
+        problems: list[FileProblem] = []
+        for documents in _in_groups(self._reader.read(path), problems):
+            for document, change in zip(documents, self._writer.put_all(documents, scope), strict=True):
+                vanished.pop(document.native_id, None)
+                match change:
+                    case "added":
+                        self._report.added += 1
+                    case "updated":
+                        self._report.updated += 1
+                    case "unchanged":
+                        self._count_kept(state.documents.get(document.native_id))
         is_whole = all(problem.kind == "notice" for problem in problems)
         if is_whole:  # otherwise a missing record may be one of the bad lines
             self._report.removed += self._writer.remove(vanished.values())
-        self._writer.record_file(str(path), read_as if is_whole else None, self._reported(path, problems))
+        # A file read in part must be read again, yet an answer must still tell when it has changed or gone.
+        recorded = read_as if is_whole else f"{across_renames(read_as)}:"
+        self._writer.record_file(str(path), recorded, self._reported(path, problems))
 
     def _reported(self, path: Path, problems: Sequence[FileProblem]) -> list[FileProblem]:
         shown = list(problems[:_MOST_PROBLEMS_OF_A_FILE])
@@ -216,6 +217,22 @@ class FileSync:
     def _fail(self, path: Path, reason: str) -> None:
         self.failed.add(path)
         self._report.failed.append(Problem(path=well_formed(str(path)), reason=reason))
+
+
+def _in_groups(parts: Iterable[Document | FileProblem], problems: list[FileProblem]) -> Iterator[list[Document]]:
+    """A transaction for each short record would cost more than the record. Problems are set aside."""
+    group: list[Document] = []
+    chunks = 0
+    for part in parts:
+        if not isinstance(part, Document):
+            problems.append(part)
+            continue
+        group.append(part)
+        if (chunks := chunks + max(1, len(part.chunks))) >= _CHUNKS_STORED_AT_ONCE:
+            yield group
+            group, chunks = [], 0
+    if group:
+        yield group
 
 
 def _is_still_there(root: Path) -> bool:

@@ -133,7 +133,7 @@ class Worker:
         backoff = min(_LONGEST_BACKOFF, 2 ** (job.attempts - 2)) * random.uniform(1, 1.25)
         # Even when told to retry at once, it backs off a little: `Retry-After: 0` would spend every attempt in a blink.
         seconds = backoff if error.seconds is None else max(min(error.seconds, _LONGEST_RETRY_AFTER), backoff / 8)
-        if seconds >= 2:
+        if seconds >= 2 or isinstance(error.__cause__, TimeoutError):  # either way, the user has a long wait
             _log.info("%s Trying again in %.0f s.", error, seconds)
         self._queue.postpone(job, str(error), seconds)
 

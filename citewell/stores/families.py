@@ -21,9 +21,13 @@ _JOIN = (
 )
 
 
-def group_new_texts(database: Database, progress: Callable[[int, int], None]) -> None:
+def ungrouped(database: Database) -> list[int]:
     with database.read() as connection:
-        new = [row["id"] for row in connection.execute("SELECT id FROM bodies WHERE family IS NULL ORDER BY id")]
+        return [row["id"] for row in connection.execute("SELECT id FROM bodies WHERE family IS NULL ORDER BY id")]
+
+
+def group_new_texts(database: Database, progress: Callable[[int, int], None]) -> None:
+    new = ungrouped(database)
     founded: dict[str, Sequence[int]] = {}  # families of prose, with their anchors
     for number, some in enumerate(batches(new, _AT_ONCE)):
         progress(number * _AT_ONCE, len(new))

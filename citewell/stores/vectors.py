@@ -58,15 +58,16 @@ class DbVectors:
             )
             advance(connection, "generation")
 
-    def lacking(self, model: str) -> list[str]:
+    def lacking(self, model: str, ungrouped_too: bool = False) -> list[str]:
         """The keys of the vectors still to be made. Texts not yet grouped may turn out to need none."""
+        is_ready = "TRUE" if ungrouped_too else "family IS NOT NULL"
         with self._database.write() as connection:
             if meta(connection, "embedding_model") == model:
                 connection.execute(f"DELETE FROM awaited WHERE {_IS_SETTLED}", {"model": model})
         with self._database.read() as connection:
             rows = connection.execute(
                 "SELECT vector_key FROM awaited w CROSS JOIN bodies b "
-                f"WHERE b.vector_key = w.key AND family IS NOT NULL AND {LACKS_VECTOR} "
+                f"WHERE b.vector_key = w.key AND {is_ready} AND {LACKS_VECTOR} "
                 "GROUP BY 1 ORDER BY min(length(text)), 1",  # texts of like length share a batch with little padding
                 {"model": model},
             )

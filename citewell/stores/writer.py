@@ -1,4 +1,4 @@
-"""Writes documents, one transaction each, and records the paths and files they came from."""
+"""Writes documents, each whole or not at all, and records the paths and files they came from."""
 
 import json
 import time
@@ -119,9 +119,12 @@ class DbWriter:
             )
 
     def put(self, document: Document, scope: Scope) -> Change:
-        """Stores a document. A stored one keeps its scope, which only `register_root` changes."""
+        return self.put_all([document], scope)[0]
+
+    def put_all(self, documents: Sequence[Document], scope: Scope) -> list[Change]:
+        """In one transaction. A stored document keeps its scope, which only `register_root` changes."""
         with self._database.write() as connection:
-            return put_document(connection, document, scope)
+            return [put_document(connection, document, scope) for document in documents]
 
     def remove(self, documents: Iterable[int]) -> int:
         removed = 0

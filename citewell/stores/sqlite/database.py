@@ -167,6 +167,8 @@ class SqliteDatabase:
         try:
             connection.execute("PRAGMA foreign_keys=ON")
             connection.execute("PRAGMA synchronous=NORMAL")
+            # Indexes of hashes are written all over, so a rarer checkpoint copies far fewer pages in all.
+            connection.execute("PRAGMA wal_autocheckpoint=8000")
         except BaseException:
             connection.close()
             raise
