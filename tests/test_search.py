@@ -1,7 +1,9 @@
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from filelock import FileLock
 
 from citewell import Citewell, CitewellError
 from citewell.core.access import OWNER
@@ -230,6 +232,14 @@ def test_fewer_candidates_are_reranked_when_the_lead_is_clear(remote, write, mon
         reranker, "relevance", lambda question, texts: asked.extend(texts) or relevance(question, texts)
     )
     assert len(remote.search(query, k=25).hits) == 25 and len(asked) == reranked
+
+
+def test_searches_go_on_without_a_graph_that_another_process_holds(citewell, home, write, monkeypatch):
+    citewell.ingest(write({"rule.md": f"{RULE} See FIN-9."}))
+    monkeypatch.setattr("citewell.stores.graph.embedded._LOCK_SECONDS", 0.1)
+    with FileLock(home / "graph.lock"), ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(citewell.search, ["refunds", "euros", "approval", "director"]))
+    assert all(result.hits and "others were using the graph" in result.notes[0] for result in results)
 
 
 def test_deleted_text_is_gone_from_search_graph_and_caches(citewell, write):

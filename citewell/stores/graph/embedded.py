@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -85,11 +86,23 @@ class EmbeddedArcadeDb:
         self.read(copy, lambda _: None)
 
     @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One wait for both locks, or each thread would add its own to that of those behind it."""
+        end, lock = time.monotonic() + _LOCK_SECONDS, f"{self.folder}.lock"
+        if not self._in_use.acquire(timeout=_LOCK_SECONDS):
+            raise Timeout(lock)
+        try:
+            with FileLock(lock, timeout=max(0, end - time.monotonic())):
+                yield
+        finally:
+            self._in_use.release()
+
+    @contextmanager
     def _session(self, fresh: bool = False) -> Iterator[Session]:
         """Opens the database; an absent one, or any one if `fresh`, is created empty."""
         engine = start_engine()  # before the lock, which other processes would wait on meanwhile
         try:
-            with self._in_use, FileLock(f"{self.folder}.lock", timeout=_LOCK_SECONDS):
+            with self._turn():
                 if self.folder.is_file():
                     self.folder.unlink()
                 if self.folder.exists() and (fresh or not self._is_as_left()):
@@ -105,6 +118,8 @@ class EmbeddedArcadeDb:
                 (self.folder / _SEAL).write_text(self._listing())
         except CitewellError:
             raise
+        except Timeout as error:
+            raise GraphUnavailableError(f"others were using the graph for over {_LOCK_SECONDS} s") from error
         except Exception as error:  # Java's exceptions share no narrower Python base
             raise GraphUnavailableError(f"the graph engine failed: {one_line(error, 200)}") from error
 
