@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -42,8 +42,20 @@ from citewell.cli.options import Home
 from citewell.core.errors import CitewellError, UsageError, explained
 
 _INTERRUPTED = 130
+_SPECIAL: dict[object, dict[str, Any]] = {
+    backup.import_: {"name": "import"},
+    evaluate: {"name": "eval"},
+    # A statement may open with a `--` comment, which is not an option, whatever letters it holds.
+    sql.sql: {"context_settings": {"ignore_unknown_options": True, "help_option_names": ["--help"]}},
+}
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in (
     demo.demo,
     ui.ui,
@@ -54,8 +66,10 @@ for command in (
     search.search,
     get.get,
     lineage.lineage,
+    sql.sql,
     batch.batch,
     check.check,
+    evaluate,
     status.status,
     doctor.doctor,
     trace.trace,
@@ -64,6 +78,7 @@ for command in (
     approve.withdraw,
     remove.remove,
     backup.export,
+    backup.import_,
     jobs.jobs,
     jobs.worker,
     serve.serve,
@@ -74,12 +89,8 @@ for command in (
     login.connect,
     login.servers,
 ):
-    app.command()(command)
-app.command("import")(backup.import_)
-app.command("eval")(evaluate)
+    app.command(**_SPECIAL.get(command, {}))(command)
 app.add_typer(token.commands, name="token")
-# A statement may open with a `--` comment, which is not an option.
-app.command(context_settings={"ignore_unknown_options": True})(sql.sql)
 
 
 def _print_version(wanted: bool) -> None:
