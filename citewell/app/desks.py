@@ -36,8 +36,8 @@ class Desk:
     def chat(self, principal: Principal, gateway: "Gateway | None" = None) -> Chat:
         return Chat(self.workspace, principal, self._runs, gateway)
 
-    def wait_for_questions(self, seconds: float) -> None:
-        wait([run.future for run in self._runs.copy().values()], seconds)
+    def wait_for_questions(self, deadline: float) -> None:
+        wait([run.future for run in self._runs.copy().values()], max(0, deadline - time.monotonic()))
 
     def close(self) -> None:
         """Before its sources close, which a running question would record as their failure."""
@@ -100,7 +100,7 @@ class Desks:
     def wait_for_questions(self, deadline: float) -> None:
         """The deadline is by `time.monotonic`."""
         for desk in filter(None, (self.own, self._sample)):
-            desk.wait_for_questions(max(0, deadline - time.monotonic()))
+            desk.wait_for_questions(deadline)
 
     def close(self) -> None:
         self._open.close()

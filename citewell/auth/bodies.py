@@ -6,7 +6,7 @@ import pydantic_core
 from starlette.types import Message, Receive
 
 from citewell.auth.door import RefusalError
-from citewell.core.json_values import object_at as object_at
+from citewell.core.json_values import object_at
 
 
 async def read_json(receive: Receive, limit: int) -> tuple[dict[str, Any], Receive]:

@@ -15,10 +15,10 @@ from mcp.client.session import ElicitationFnT
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types.version import LATEST_MODERN_VERSION
 
-from citewell.auth.bodies import object_at
 from citewell.auth.http import trusted
 from citewell.core.errors import AccessDeniedError, CitewellError, UsageError, innermost, one_line
 from citewell.core.hosts import origin_of
+from citewell.core.json_values import object_at
 
 Result = TypeVar("Result")
 

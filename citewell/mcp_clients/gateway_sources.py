@@ -8,9 +8,9 @@ from typing import Any, cast
 from mcp import Client
 from mcp.types import RequestParamsMeta, Tool
 
-from citewell.auth.bodies import object_at
 from citewell.core.errors import AccessDeniedError, CitewellError, UsageError
 from citewell.core.evidence import SearchResult, SourceOutcome
+from citewell.core.json_values import object_at
 from citewell.core.sources import ASKED, FOR_BROWSING, ORIGIN, UNAVAILABLE, Asked, Choice, Fetched, Source, ToolSpec
 from citewell.mcp_clients.choices import on_elicitation, or_choice
 from citewell.mcp_clients.gateway import Gateway

@@ -20,8 +20,8 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from citewell.auth.bodies import object_at
 from citewell.core.errors import DENIED, AccessDeniedError, CitewellError
+from citewell.core.json_values import object_at
 from citewell.telemetry.metrics import count_tool_call
 
 if TYPE_CHECKING:

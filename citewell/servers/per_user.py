@@ -19,11 +19,12 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from citewell.auth.bodies import object_at, read_json
+from citewell.auth.bodies import read_json
 from citewell.auth.door import Door, RefusalError
 from citewell.auth.identity import CALLER, Identity
 from citewell.core.errors import CitewellError
 from citewell.core.filters import Filters
+from citewell.core.json_values import object_at
 from citewell.core.sources import ASKED, Asked
 from citewell.servers.base import STATE_SECURITY
 

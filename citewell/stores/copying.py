@@ -1,15 +1,16 @@
 """Copies all that one store holds into another, of either kind."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 
 import numpy as np
 
+from citewell.core.batches import batches
 from citewell.core.errors import UsageError
 from citewell.stores.database import COUNTERS, meta, replacing
-from citewell.stores.engine import Connection, Row
+from citewell.stores.engine import Connection
 from citewell.stores.sqlite.schema import MIGRATIONS
 
 # Each after those that it refers to. Their rows bring ids, so these tables must be empty.
@@ -58,14 +59,15 @@ def copy_store(source: Connection, target: Connection, progress: Callable[[int, 
         order = _ORDERS.get(table)
         names = [name for name in columns[table] if name != order]
         listed = ", ".join(names)
-        for rows in _batches(source.stream(f"SELECT {listed} FROM {table} {f'ORDER BY {order}' if order else ''}")):
+        stored = source.stream(f"SELECT {listed} FROM {table} {f'ORDER BY {order}' if order else ''}")
+        for rows in batches(map(tuple, stored), _AT_ONCE):
             if table in INDEX_TABLES:
                 target.load(table, names, rows)
             else:
                 marks = ", ".join("?" * len(names))
                 target.executemany(f"INSERT INTO {table} ({listed}) VALUES ({marks}) ON CONFLICT DO NOTHING", rows)
     for model, vectors in groupby(source.vectors.every(), key=lambda each: each[0]):
-        while some := list(islice(vectors, _AT_ONCE)):
+        for some in batches(vectors, _AT_ONCE):
             target.vectors.put(model, [key for _, key, _ in some], np.stack([vector for *_, vector in some]))
     _carry_counters(source, target)
     progress(len(columns) + 1, len(columns) + 1)
@@ -82,11 +84,6 @@ def _columns() -> dict[str, list[str]]:
             blank.execute(statement)
         query = "SELECT name FROM pragma_table_info(?)"
         return {table: [row[0] for row in blank.execute(query, (table,))] for table in (*INDEX_TABLES, *JOINING_TABLES)}
-
-
-def _batches(rows: Iterator[Row]) -> Iterator[list[tuple[object, ...]]]:
-    while some := list(map(tuple, islice(rows, _AT_ONCE))):
-        yield some
 
 
 def _carry_counters(source: Connection, target: Connection) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from citewell.core.batches import batches
 from citewell.core.counts import counted
 from citewell.core.errors import NoDocumentError, StoreError
 from citewell.core.jobs import Job, JobStatus, Kind, State
@@ -46,8 +47,8 @@ class DbJobs:
             query = "DELETE FROM jobs WHERE kind = ? AND state != 'running' AND position NOT IN ?"
             connection.execute(query, (kind, wanted))
             new = [item for item in items if item not in covered]
-            for start in range(0, len(new), size):
-                _add_batch(connection, kind, new[start : start + size])
+            for some in batches(new, size):
+                _add_batch(connection, kind, some)
 
     def claim(self, kinds: Collection[Kind]) -> Job | None:
         self._free_abandoned()

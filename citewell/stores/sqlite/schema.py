@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from citewell.stores.terms import TOKENIZER
+
 _CREATE = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
     # `generation` moves with anything a search can see; `revision` only with documents and readers.
@@ -40,9 +42,9 @@ _CREATE = (
     """CREATE VIEW chunk_terms AS
         SELECT c.id, c.document, c.context, b.text, b.extra_terms
         FROM chunks c JOIN bodies b ON b.id = c.body""",
-    """CREATE VIRTUAL TABLE keywords USING fts5(
+    f"""CREATE VIRTUAL TABLE keywords USING fts5(
         context, text, extra_terms, content=chunk_terms, content_rowid=id,
-        tokenize='porter unicode61 remove_diacritics 2')""",
+        tokenize='{TOKENIZER}')""",
     """CREATE TABLE vectors (
         model TEXT NOT NULL, hash TEXT NOT NULL, vector BLOB NOT NULL, UNIQUE (model, hash))""",
     """CREATE TABLE edges (
