@@ -159,6 +159,11 @@ class Sync:
         absent = [item for key, item in stored.items() if key not in listing.present]
         kept = {unlisted.part for unlisted in listing.unlisted}
         closed = {u.part for u in listing.unlisted if isinstance(u.error, RefusedError) and u.error.is_hidden}
+        # A part that seems to have vanished may be one that failed under a new name.
+        if any(u.error and u.part not in closed for u in listing.unlisted):
+            seen = {item.part for key, item in stored.items() if key in listing.present}
+            vanished = {item.part for item in absent} - seen - kept - {""}
+            kept, closed = kept | vanished, closed | vanished
         if not (listing.present or listing.unlisted) and len(absent) >= _TOO_MANY_TO_VANISH:
             kept = closed = {""}
             reason = (

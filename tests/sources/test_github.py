@@ -229,3 +229,17 @@ def test_bad_settings_are_named(company, github, keys, said):
     with pytest.raises(UsageError, match=said):
         company.sync()
     assert not github.requests
+
+
+def test_a_repository_that_is_renamed_and_down_is_kept_for_the_owner_until_it_is_back(company, github, repo):
+    company.connect("github", repos=["acme"])
+    repo.commit({"a.md": "A lantern."})
+    company.synced()
+    assert company.finds("lantern", ANA)
+    repo.rename("acme/store")
+    github.fault(Reply(500, b"down"), lambda request: "/acme/store/" in request.path and is_down, times=math.inf)
+    is_down = True
+    assert company.sync().failed and company.finds("lantern") and not company.finds("lantern", ANA)
+    is_down = False
+    company.synced()
+    assert "/acme/store/" in company.passages("lantern", ANA)[0].uri
