@@ -8,8 +8,8 @@ from citewell.app.workspace import Workspace
 from citewell.core.access import OWNER
 from citewell.core.counts import counted
 from citewell.core.names import is_remote
-from citewell.ingest.file_kinds import is_private
 from citewell.ingest.report import IngestReport, LineageCounts, Problem, Progress
+from citewell.ingest.secrets import is_private
 from citewell.ingest.sync import FileSync
 from citewell.lineage.assembly import assemble
 from citewell.lineage.intake import Intake

@@ -14,8 +14,8 @@ from citewell.connectors.registry import Connection
 from citewell.connectors.report import ConnectorReport, SyncReport
 from citewell.connectors.sync import Sync
 from citewell.core.errors import CitewellError, UsageError, explained
-from citewell.ingest.file_kinds import is_private
 from citewell.ingest.report import Problem, Progress
+from citewell.ingest.secrets import is_private
 from citewell.lineage.remote import RemoteHistory
 from citewell.stores.lineage import DbLineage
 from citewell.stores.lineage_writer import DbLineageWriter

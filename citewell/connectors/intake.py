@@ -10,8 +10,9 @@ from citewell.core.errors import CitewellError, LeftOutError, StoreError, one_li
 from citewell.core.index import FileProblem
 from citewell.core.syncing import LineageText, Rewrite
 from citewell.core.words import well_formed
-from citewell.ingest.file_kinds import JSON, converter_of, is_private, language_of
+from citewell.ingest.file_kinds import JSON, converter_of, language_of
 from citewell.ingest.reading import FileReader
+from citewell.ingest.secrets import is_private
 from citewell.lineage.file_versions import blob_id, may_bear, version_of
 
 

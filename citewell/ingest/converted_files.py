@@ -12,9 +12,9 @@ from citewell.core.index import FileProblem
 from citewell.core.names import is_identifier, is_web_address
 from citewell.core.words import well_formed
 from citewell.ingest.describe import facets, keys_in, mentions
-from citewell.ingest.file_kinds import holds_private_key
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.values import Attachment, Converted
+from citewell.ingest.secrets import holds_private_key
 from citewell.ingest.text_files import Holder
 
 

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from citewell.core.errors import CitewellError, LeftOutError, TooLargeError
-from citewell.ingest.file_kinds import is_secret_file
+from citewell.ingest.secrets import is_secret_file
 
 
 def fingerprint(path: Path) -> str:

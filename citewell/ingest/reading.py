@@ -14,13 +14,14 @@ from citewell.core.document import Document, sha256
 from citewell.core.errors import LeftOutError, TooLargeError
 from citewell.core.index import FileProblem
 from citewell.ingest.converted_files import Unpacking
-from citewell.ingest.file_kinds import ARCHIVE, converter_of, is_secret_file, language_of, size_limit
+from citewell.ingest.file_kinds import ARCHIVE, converter_of, language_of, size_limit
 from citewell.ingest.files import bytes_of
 from citewell.ingest.formats.containers import require_as_named
 from citewell.ingest.formats.pdf import ocr
 from citewell.ingest.formats.values import Converted, Original
 from citewell.ingest.parser_process import ParserProcess, Request
 from citewell.ingest.records import SOURCE
+from citewell.ingest.secrets import is_secret_file
 from citewell.ingest.text_files import holder_of, read_text_file, split_text
 from citewell.settings import IngestSettings
 

@@ -12,10 +12,10 @@ from citewell.core.evidence import line_fragment
 from citewell.core.names import is_web_address
 from citewell.core.words import well_formed
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
-from citewell.ingest.file_kinds import holds_private_key
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.values import UnreadableError
 from citewell.ingest.markdown import read_markdown
+from citewell.ingest.secrets import holds_private_key
 
 SOURCE = "files"
 _OWN_FIELDS = frozenset({"_id", "id", "title", "text", "url", "uri", "tags", "categories", "projects"})

@@ -9,7 +9,8 @@ from typing import Literal
 from pathspec import GitIgnoreSpec
 
 from citewell.core.decoding import NotTextError, decode
-from citewell.ingest.file_kinds import SECRET_FOLDERS, TOOL_FOLDERS, is_clutter, is_secret_file
+from citewell.ingest.file_kinds import TOOL_FOLDERS, is_clutter
+from citewell.ingest.secrets import SECRET_FOLDERS, is_secret_file
 
 _Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 

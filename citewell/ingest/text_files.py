@@ -13,9 +13,10 @@ from citewell.core.names import is_identifier
 from citewell.core.words import well_formed
 from citewell.ingest.code import split_code
 from citewell.ingest.describe import date_of, facets, keys_in, mentions
-from citewell.ingest.file_kinds import TEXT_BYTES, holds_private_key
+from citewell.ingest.file_kinds import TEXT_BYTES
 from citewell.ingest.markdown import MarkdownPage, read_markdown
 from citewell.ingest.records import SOURCE, holds_records, read_records
+from citewell.ingest.secrets import holds_private_key
 from citewell.ingest.spans import Lines
 
 

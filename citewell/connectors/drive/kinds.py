@@ -4,7 +4,8 @@ from pathlib import PurePosixPath
 
 from citewell.connectors.documents import why_unreadable
 from citewell.connectors.drive.files import DOC, FOLDER, NATIVE, SHEET, SHORTCUT, SLIDES, DriveFile
-from citewell.ingest.file_kinds import converter_of, is_clutter, is_secret_file, language_of
+from citewell.ingest.file_kinds import converter_of, is_clutter, language_of
+from citewell.ingest.secrets import is_secret_file
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 XLSX, PPTX = f"{_OFFICE}spreadsheetml.sheet", f"{_OFFICE}presentationml.presentation"

@@ -10,9 +10,9 @@ from citewell.connectors.github.repositories import Repo
 from citewell.connectors.github.site import Api
 from citewell.connectors.paging import rows_of
 from citewell.connectors.values import Content, Item
-from citewell.ingest.file_kinds import is_private
 from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.values import Place
+from citewell.ingest.secrets import is_private
 
 _MOST_FILES = 30
 _LONGEST_PATCH = 20_000

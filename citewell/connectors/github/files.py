@@ -11,7 +11,8 @@ from citewell.connectors.github.trees import Blob
 from citewell.connectors.values import Content, File, Item
 from citewell.core.errors import LeftOutError, TooLargeError
 from citewell.core.names import uri_of
-from citewell.ingest.file_kinds import TOOL_FOLDERS, converter_of, is_clutter, is_secret_file, language_of, size_limit
+from citewell.ingest.file_kinds import TOOL_FOLDERS, converter_of, is_clutter, language_of, size_limit
+from citewell.ingest.secrets import is_secret_file
 from citewell.lineage.file_versions import may_bear
 from citewell.lineage.paths import PROJECT_FILE
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from citewell.connectors.github.files import dbt_projects, is_listed
 from citewell.connectors.github.trees import Blob
-from citewell.ingest.file_kinds import is_private
+from citewell.ingest.secrets import is_private
 from citewell.lineage.paths import PROJECT_FILE, SQL_ENDINGS
 
 
