@@ -1,5 +1,7 @@
 """The `citewell` command: every failure ends as one line and an exit code."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -110,6 +112,10 @@ def _before_any_command(
     ] = False,
 ) -> None:
     """Checked, cited answers from your team's documents and code."""
+    if context.invoked_subcommand in ("ask", "search"):
+        # They are short, and spend a tenth of their time looking for garbage among what they have imported.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(home, Path):
         own = {"home": home}
         context.default_map = {str(context.invoked_subcommand): {**own, "create": own, "list": own, "revoke": own}}
