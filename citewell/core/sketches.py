@@ -1,6 +1,7 @@
 """MinHash, to find the few stored texts that a new one may be a copy of."""
 
 import hashlib
+import unicodedata
 import zlib
 from collections.abc import Sequence
 from itertools import pairwise
@@ -38,6 +39,9 @@ class Sketch:
     def is_copy_of(self, other: str) -> bool:
         if self._is_exact:
             return _own(other) == _own(self._wording.text)
+        words, held = set(map(str.casefold, self._wording.tokens)), unicodedata.normalize("NFC", other).casefold()
+        if 3 * sum(word in held for word in words) < 2 * len(words):  # most candidates end here, before they are parsed
+            return False
         return says_the_same(self._wording, Wording(other))
 
 

@@ -9,7 +9,7 @@ from citewell.core.sketches import Sketch, most_alike
 from citewell.stores.database import advance
 from citewell.stores.engine import Connection, Database, Row
 
-_AT_ONCE = 200
+_AT_ONCE = 500
 _MOST_CANDIDATES = 10
 _MOST_TWINS_TRIED = 3
 _MOST_CHUNKS_ALIGNED = 100

@@ -32,7 +32,8 @@ class SqliteDatabase:
         self._locks = path.with_name("locks")
         self._memory = Memory()
         self._newest = len(migrations)
-        self._idle: list[sqlite3.Connection] = []
+        # By whether they write. Writers take turns, so there is one of them, which can afford a large cache.
+        self._idle: dict[bool, list[sqlite3.Connection]] = {False: [], True: []}
         # Before 3.51.3, SQLite can corrupt a WAL when two connections write or checkpoint together.
         self._writer_lock = FileLock(f"{path}.lock", timeout=_WAIT_SECONDS)
         try:
@@ -46,12 +47,12 @@ class SqliteDatabase:
 
     @contextmanager
     def read(self, for_search: bool = False) -> Iterator[SqliteConnection]:
-        with self._explained(), self._transaction("BEGIN") as connection:
+        with self._explained(), self._transaction(writes=False) as connection:
             yield connection
 
     @contextmanager
     def write(self, durable: bool = False, area: Area | None = "index") -> Iterator[SqliteConnection]:
-        with self._explained(), self._writer_lock, self._transaction("BEGIN IMMEDIATE", durable) as connection:
+        with self._explained(), self._writer_lock, self._transaction(True, durable) as connection:
             self._version(connection)  # a newer Citewell may have migrated it since this one opened it
             yield connection
 
@@ -92,7 +93,7 @@ class SqliteDatabase:
             raise StoreError(f"The index at {self.path} is gone. Restore it or ingest again.")
 
     def flush(self) -> None:
-        with self._explained(), self._writer_lock, self._connection() as connection:
+        with self._explained(), self._writer_lock, self._connection(writes=True) as connection:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def verify(self) -> None:
@@ -102,8 +103,9 @@ class SqliteDatabase:
                     raise damaged(self.path, flaw)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().close()
 
     def _create_if_absent(self, migrations: Sequence[Sequence[str]]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -117,7 +119,7 @@ class SqliteDatabase:
             if self._version(connection) == len(migrations):
                 return
         with self._writer_lock:
-            with self._connection() as bare:
+            with self._connection(writes=True) as bare:
                 bare.execute("PRAGMA journal_mode=WAL")
             with self.write() as connection:
                 # Read again: another process may have migrated while this one waited.
@@ -136,12 +138,12 @@ class SqliteDatabase:
         return version
 
     @contextmanager
-    def _transaction(self, begin: str, durable: bool = False) -> Iterator[SqliteConnection]:
-        with self._connection() as connection:
+    def _transaction(self, writes: bool, durable: bool = False) -> Iterator[SqliteConnection]:
+        with self._connection(writes) as connection:
             try:
                 if durable:
                     connection.execute("PRAGMA synchronous=FULL")
-                connection.execute(begin)
+                connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield SqliteConnection(connection, self._memory)
                 connection.commit()
             finally:
@@ -150,25 +152,26 @@ class SqliteDatabase:
                     connection.execute("PRAGMA synchronous=NORMAL")
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _connection(self, writes: bool) -> Iterator[sqlite3.Connection]:
         try:
-            connection = self._idle.pop()
+            connection = self._idle[writes].pop()
         except IndexError:
-            connection = self._connect()
+            connection = self._connect(writes)
         try:
             yield connection
         finally:
-            self._idle.append(connection)
+            self._idle[writes].append(connection)
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, writes: bool) -> sqlite3.Connection:
         self.require_present()  # or SQLite would leave an empty file in its place
         connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
         try:
             connection.execute("PRAGMA foreign_keys=ON")
             connection.execute("PRAGMA synchronous=NORMAL")
-            # Indexes of hashes are written all over, so a rarer checkpoint copies far fewer pages in all.
-            connection.execute("PRAGMA wal_autocheckpoint=8000")
+            if writes:  # indexes of hashes are written all over, so rarer checkpoints copy far fewer pages in all
+                connection.execute("PRAGMA wal_autocheckpoint=8000")
+                connection.execute("PRAGMA cache_size=-16000")
         except BaseException:
             connection.close()
             raise
