@@ -26,7 +26,7 @@ For "Who maintains the solar_yield report?" and a tool named find_pages, a plan 
 {"questions":["Who maintains the solar_yield report?"],\
 "searches":[{"question":1,"tool":"find_pages","input":"solar_yield report owner"}]}"""
 _TURNS = 4
-_HITS = 12  # the writer sees only a part of the later ones, so more of them fit
+_HITS = 14  # the writer sees only a part of the later ones, so more of them fit
 _MOST_NAMES = 12
 _PROPER_NAME = re.compile(r"\b[A-Z][a-z]+ [A-Z][a-z]+\b|(?<=[a-z,:] )[A-Z][A-Za-z]+\b")
 

@@ -13,7 +13,7 @@ from citewell.core.models import Reranker
 from citewell.core.words import estimate_tokens
 
 _WHOLE = 4  # passages, for each part of the question
-_HOPELESSLY_BEHIND = 9.0  # in the reranker's log-odds
+_HOPELESSLY_BEHIND = 8.0  # in the reranker's log-odds
 _SMALLEST_CUT = 150
 _DELIMITER = re.compile(r"<(?=/?passage|\|)", re.IGNORECASE)  # ours, and the tokens that open a chat role
 
