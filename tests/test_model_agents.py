@@ -87,7 +87,7 @@ def test_the_planner_sees_the_conversation_and_its_rewording_is_used(ask, endpoi
 
 def test_an_unsupported_claim_goes_back_to_the_planner_and_round_two_finds_it(ask, endpoint):
     hidden = "Wire transfers are returned within nine days."
-    files = {f"{n}.md": f"Refund policy number {n} says how long a refund request form is." for n in range(12)}
+    files = {f"{n}.md": f"Refund policy number {n} says how long a refund request form is." for n in range(20)}
     guess = "Wire transfers are returned within 3 days."
 
     def first_draft(request):
