@@ -18,11 +18,12 @@ def _pattern(*alternatives: str) -> re.Pattern[str]:
     return re.compile("|".join(alternatives), re.IGNORECASE)
 
 
+_AMOUNT = _pattern(r"\d", r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|free|forever|never)\b")
 # A kind of question, and what its answer must hold.
 _EXPECTED = (
     (
         _pattern(r"\bhow (?:many|much|long|old|big|large|far)\b", r"\bwhat (?:percent|is the (?:cost|price|size))"),
-        _pattern(r"\d", r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|free|forever|never)\b"),
+        _AMOUNT,
     ),
     (
         _pattern(r"^\W*when\b", r"\bwhat (?:time|date|day|year)\b", r"\bhow often\b"),
@@ -103,7 +104,7 @@ class Ask:
     def gives_the_count(self, text: str) -> bool:
         """Whether it has a number, and itself names all that "how many … do" asks to have counted."""
         asked = _COUNTED.search(self.text)
-        return bool(asked and stems(asked[1]) <= stems(text) and _EXPECTED[0][1].search(text))
+        return bool(asked and stems(asked[1]) <= stems(text) and _AMOUNT.search(text))
 
     def gives_cause(self, text: str) -> bool:
         return bool(_CAUSE.search(self.text) and _CAUSAL.search(text))

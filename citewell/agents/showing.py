@@ -1,7 +1,8 @@
 """The evidence as a chat model sees it: the best passages whole, and of the others the part that matches."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 
 from citewell.agents.excerpts import excerpt_spans
 from citewell.agents.fit import Ask
@@ -45,15 +46,17 @@ def _shortened(ranked: list[Evidence], whole: int, brief: Brief, reranker: Reran
         scores = reranker.relevance(part.text, [evidence.in_context for evidence in ranked])
         for evidence, score in zip(ranked, scores, strict=True):
             wanted_by[evidence] += [part.text] * (score > max(scores) - _HOPELESSLY_BEHIND)
+    weights = cache(lambda ask: ask.weights(ranked))
     for evidence in ranked[whole:]:
         if any(statement.kind in ("code", "row") for statement in statements(evidence)):
             yield evidence, evidence.text
         elif wanted_by[evidence]:
-            yield evidence, _window(evidence, Ask(" ".join(wanted_by[evidence])), ranked)
+            ask = Ask(" ".join(wanted_by[evidence]))
+            yield evidence, _window(evidence, ask, weights(ask))
 
 
-def _window(evidence: Evidence, ask: Ask, others: list[Evidence]) -> str:
-    text, weights = evidence.text, ask.weights(others)
+def _window(evidence: Evidence, ask: Ask, weights: Mapping[str, float]) -> str:
+    text = evidence.text
     coverage = {span: ask.coverage(weights, text[slice(*span)]) for span in excerpt_spans(evidence, True)}
     if not any(coverage.values()):  # it was found by its meaning, which may lie anywhere in it
         return text
