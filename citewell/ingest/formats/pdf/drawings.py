@@ -6,13 +6,14 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from citewell.ingest.formats.pdf.shapes import Box, Frame, Text
 
-_THICKEST_RULE = 3.5
+THICKEST_RULE = 3.5
 _MOST_SEGMENTS = 4000  # a longer path is a map or a plot
 _MOST_UNDERSCORES = 16  # on one line; more is a dashed rule
 _DEEPEST_FORM = 12
@@ -30,14 +31,19 @@ class Drawings:
 
 def read_drawings(page: pdfium.PdfPage, frame: Frame) -> Drawings:
     found = Drawings()
-    objects = (raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw)))
-    for handle, kind, outer in _flattened(objects, pdfium.PdfMatrix(), 0):
+    for handle, kind, outer in drawn_objects(page):
         if kind == raw.FPDF_PAGEOBJ_IMAGE:
             image = pdfium.PdfObject(handle, page=page, pdf=page.pdf)
             found.images.append((frame.box(*outer.on_rect(*image.get_bounds())), image))
-        else:
+        elif kind == raw.FPDF_PAGEOBJ_PATH:
             _add_path(found, handle, outer, frame)
     return found
+
+
+def drawn_objects(page: pdfium.PdfPage) -> Iterator[tuple[Any, int, pdfium.PdfMatrix]]:
+    """Texts, paths and images in the order of drawing, each with the matrix of the forms around it."""
+    objects = (raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw)))
+    return _flattened(objects, pdfium.PdfMatrix(), 0)
 
 
 def with_underscores(words: list[Text], rules: list[Box]) -> list[Text]:
@@ -72,10 +78,9 @@ def as_png(image: pdfium.PdfImage) -> bytes | None:
 def _flattened(
     objects: Iterator[object], outer: pdfium.PdfMatrix, depth: int
 ) -> Iterator[tuple[object, int, pdfium.PdfMatrix]]:
-    """Paths and images, each with the matrix of the forms around it."""
     for handle in objects:
         kind = raw.FPDFPageObj_GetType(handle)
-        if kind in (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE):
+        if kind in (raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE):
             yield handle, kind, outer
         elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_FORM:
             inner = (raw.FPDFFormObj_GetObject(handle, index) for index in range(raw.FPDFFormObj_CountObjects(handle)))
@@ -103,7 +108,7 @@ def _add_path(found: Drawings, handle: object, outer: pdfium.PdfMatrix, frame: F
             found.rules += [side for side in sides if min(side.width, side.height) < 0.5 < max(side.width, side.height)]
         elif fill.value and len(points) <= 6:  # word processors draw a rule as a thin rectangle
             box = _spanned(points)
-            if min(box.width, box.height) <= _THICKEST_RULE and max(box.width, box.height) > 2:
+            if min(box.width, box.height) <= THICKEST_RULE and max(box.width, box.height) > 2:
                 found.rules.append(box)
 
 

@@ -12,6 +12,7 @@ import pypdfium2.raw as raw
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.pdf import ocr, pdf_scans
 from citewell.ingest.formats.pdf.annotations import Annotations
+from citewell.ingest.formats.pdf.covers import unseen_letters
 from citewell.ingest.formats.pdf.drawings import Drawings, as_png, read_drawings, with_underscores
 from citewell.ingest.formats.pdf.file import EmbeddedFiles, bookmarks, open_pdf, page_ranges, stated_facts
 from citewell.ingest.formats.pdf.layout import lay_out
@@ -88,7 +89,9 @@ class _Reader:
         return page
 
     def _fill(self, page: Page, source: pdfium.PdfPage) -> None:
-        layer = read_text_layer(source)
+        layer = read_text_layer(source, unseen := unseen_letters(source))
+        if unseen:
+            self._troubles["covered or invisible text on ", " was not read, as no reader shows it"].append(page.number)
         drawings = read_drawings(source, layer.frame)
         page.height = layer.frame.box(*layer.frame.bounds).height
         if layer.has_text_off_page:

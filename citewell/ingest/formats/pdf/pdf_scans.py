@@ -9,6 +9,7 @@ import pypdfium2 as pdfium
 from PIL import Image
 
 from citewell.ingest.formats.pdf import ocr
+from citewell.ingest.formats.pdf.covers import covering_annotations
 from citewell.ingest.formats.pdf.drawings import Drawings
 from citewell.ingest.formats.pdf.shapes import Text
 from citewell.ingest.formats.pdf.words import TextLayer
@@ -50,7 +51,8 @@ def recognise(page: pdfium.PdfPage, layer: TextLayer, original: Original) -> Rec
         _DOTS_PER_INCH / 72, 0.999 * math.sqrt(MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height)
     )
     rotation = (layer.frame.quarter * 90 - page.get_rotation()) % 360
-    picture = page.render(scale, rotation, grayscale=True, draw_annots=False, may_draw_forms=False).to_pil()
+    is_covered = any(covering_annotations(page))
+    picture = page.render(scale, rotation, grayscale=True, draw_annots=is_covered, may_draw_forms=False).to_pil()
     dots, turn = max(round(scale * 72), 70), 0
     lines = ocr.read_lines(_encoded(picture), original.ocr_languages, dots)
     if lines and _confidence(lines) < SURE:

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -16,6 +16,8 @@ import pypdfium2.raw as raw
 from citewell.core.words import well_formed
 from citewell.ingest.formats.pdf.shapes import Box, Frame, Text
 
+BLACKED_OUT = "█"
+_BLACK_BAR = re.compile(f"{BLACKED_OUT}+")
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx", re.IGNORECASE)
 _MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code(?!c)|cm\w*tt|sftt|nimbusmon", re.I)
 _FORCE_BOLD_FLAG = 1 << 18
@@ -64,10 +66,11 @@ class _Run:
     text: str
 
 
-def read_text_layer(page: pdfium.PdfPage) -> TextLayer:
+def read_text_layer(page: pdfium.PdfPage, unseen: Mapping[int, str]) -> TextLayer:
+    """`unseen` has what to read in the place of some letters."""
     bounds = page.get_bbox()
     with closing(page.get_textpage()) as text_page:
-        drawn = list(_once(_Letters(text_page).runs()))
+        drawn = list(_once(_Letters(text_page, unseen).runs()))
         runs = list(_on_page(drawn, bounds))
         unmapped = [run for run in runs if raw.FPDFText_HasUnicodeMapError(text_page.raw, run.index) == 1]
     if _reads_as_words("".join(run.text for run in unmapped)):  # old fonts often use ASCII without saying so
@@ -83,16 +86,25 @@ def read_text_layer(page: pdfium.PdfPage) -> TextLayer:
     return TextLayer(frame, words, turned, frozenset(garbled), len(runs) < len(drawn))
 
 
+def letters_of(text_page: pdfium.PdfTextPage) -> str:
+    """Each at the index by which PDFium knows it."""
+    count = text_page.count_chars()
+    text: str = text_page.get_text_range() if count else ""
+    if len(text) == count:
+        return text
+    # The fast way leaves some letters out, and the rest would lose their places.
+    codes = (raw.FPDFText_GetUnicode(text_page.raw, index) for index in range(count))
+    return "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+
+
 class _Letters:
-    def __init__(self, text_page: pdfium.PdfTextPage) -> None:
+    def __init__(self, text_page: pdfium.PdfTextPage, unseen: Mapping[int, str]) -> None:
         self._handle = text_page.raw
         self._styles: dict[bytes, _Style] = {}
         self._fonts: dict[bytes, tuple[bool, bool]] = {}
-        count = text_page.count_chars()
-        self._text: str = text_page.get_text_range() if count else ""
-        if len(self._text) != count:  # the fast way leaves some letters out, and the rest would lose their places
-            codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
-            self._text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+        self._text = letters_of(text_page)
+        if unseen:
+            self._text = "".join(unseen.get(index, letter) for index, letter in enumerate(self._text))
 
     def runs(self) -> Iterator[_Run]:
         box, handle, get_box = raw.FS_RECTF(), self._handle, raw.FPDFText_GetLooseCharBox
@@ -216,7 +228,7 @@ def _readable(text: str) -> str:
         return text
     if _SYMBOL_BULLET.fullmatch(text):
         return "•"
-    text = well_formed(text).translate(_REPLACEMENTS)
+    text = _BLACK_BAR.sub(BLACKED_OUT, well_formed(text).translate(_REPLACEMENTS))
     text = _LOOSE_ACCENT.sub(_accented, text[:-1].replace("\xad", "") + text[-1:])
     return _MEANINGLESS.sub("\ufffd", text)
 
