@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import uuid
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -45,6 +46,23 @@ class Postgres:
         """As in a crash."""
         if (self.folder / "data" / "postmaster.pid").exists():
             self.program("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing comes from them."""
+        processes = [int((self.folder / "data" / "postmaster.pid").read_text().split()[0])]
+        processes += [pid for (pid,) in self.run("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")]
+
+        def send(sign):
+            for pid in processes:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, sign)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
 
     def program(self, name, *arguments):
         command = [self.programs / name, "--pgdata", self.folder / "data", *arguments]

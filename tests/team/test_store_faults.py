@@ -1,4 +1,4 @@
-"""A PostgreSQL server that is full or away, and workers that share a disk or do not."""
+"""A PostgreSQL server that is full, frozen or away, and workers that share a disk or do not."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -13,6 +13,7 @@ from citewell.app.working import in_background
 from citewell.app.workspace import Workspace
 from citewell.core.errors import RetryLaterError, StoreError
 from citewell.stores.jobs import DbJobs
+from citewell.stores.postgres import watched
 from citewell.stores.postgres.database import PostgresDatabase
 from citewell.stores.uploaded import UploadedRows
 from tests.support.endpoint import use_remote_embeddings
@@ -51,6 +52,37 @@ def test_a_full_server_is_named_as_the_cause(small):
                 with pytest.raises(StoreError, match="Raise the server's max_connections"):
                     attempt()
         assert ask(database) == 1
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    for name, value in (("_SILENCE_SECONDS", 0.1), ("_GREETING_SECONDS", 2), ("_MOST_UNANSWERED", 2)):
+        monkeypatch.setattr(watched, name, value)
+
+
+def test_a_frozen_server_is_an_error_and_is_used_again_when_it_thaws(small, impatient):
+    with closing(PostgresDatabase(small.new_database(), None, 3)) as database:
+        with database.read(), database.read():
+            ask(database)
+        with small.frozen(), pytest.raises(StoreError, match="the server has stopped answering"):
+            ask(database)
+        assert ask(database) == 1
+
+
+def test_a_write_that_the_server_freezes_in_is_not_acknowledged(small, impatient):
+    with closing(PostgresDatabase(small.new_database(), None, 2)) as database:
+        with ExitStack() as frost, pytest.raises(StoreError, match="stopped answering"), database.write() as connection:
+            frost.enter_context(small.frozen())
+            connection.execute("INSERT INTO meta (key, value) VALUES ('frost', 'x')")
+        with database.write() as connection:
+            assert not connection.execute("SELECT 1 FROM meta WHERE key = 'frost'").fetchall()
+
+
+def test_a_slow_query_is_waited_for_even_on_a_full_server(small, impatient):
+    with closing(PostgresDatabase(small.new_database(), None, 2)) as database, database.read() as connection:
+        assert connection.execute("SELECT 1, pg_sleep(1)").fetchone()[0] == 1
+        with full(small):
+            assert connection.execute("SELECT 2, pg_sleep(1)").fetchone()[0] == 2
 
 
 def test_on_a_full_server_callers_share_the_connections_that_the_pool_has(small):

@@ -12,6 +12,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from citewell.core.errors import StoreError, UsageError, one_line
 from citewell.stores.postgres.connection import Link, named_rows
+from citewell.stores.postgres.watched import WatchedLink
 
 _WAIT_SECONDS = 30
 _PATIENCE_SECONDS = 1  # before it asks why the pool gives nothing
@@ -59,6 +60,7 @@ class Server:
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # each failure reaches a caller, who tells of it
         self._pooled: tuple[Link, ...] = ()
         self._pool: ConnectionPool[Link] = ConnectionPool(
+            connection_class=WatchedLink,
             kwargs=self._options,
             min_size=0,
             max_size=pool_size,
@@ -80,7 +82,7 @@ class Server:
 
     def connect(self) -> Link:
         """Outside the pool, for what takes long."""
-        link: Link = psycopg.connect(**self._options)
+        link = WatchedLink.connect(**self._options)
         _configure(link)
         return link
 
@@ -106,8 +108,9 @@ class Server:
             try:
                 link.execute(begin)
                 return link
-            except BaseException:
-                dead, is_dead = dead + 1, link.broken
+            except BaseException as error:
+                # A frozen server would hold up each of the others as long.
+                dead, is_dead = dead + 1, link.broken and not isinstance(error, psycopg.errors.ConnectionTimeout)
                 link.close()
                 self._pool.putconn(link)
                 if not is_dead or dead > self._pool.max_size:
