@@ -110,6 +110,7 @@ class LinkGraph(Protocol):
 class Related:
     definitions: Sequence[Evidence] = ()
     names: Sequence[str] = ()  # of documents, as the link graph knows them
+    failure: str = ""  # why nothing could be looked up
 
 
 class SearchAid(Protocol):

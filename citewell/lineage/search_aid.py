@@ -34,7 +34,7 @@ class LineageAid:
     def named_in(self, principal: Principal, text: str) -> Related:
         vocabulary = self._service.vocabulary(principal)
         terms = [term for _, term in vocabulary.terms_in(text)[:_MOST_TERMS]]
-        return Related(definitions=[term_hit(vocabulary.lineage, term) for term in terms])
+        return Related([term_hit(vocabulary.lineage, term) for term in terms], failure=vocabulary.lineage.failure)
 
     def around(self, principal: Principal, text: str, paths: Sequence[str], hops: int) -> Related:
         vocabulary = self._service.vocabulary(principal)

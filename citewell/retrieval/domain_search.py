@@ -102,9 +102,11 @@ class DomainSearch:
         coverage = await asyncio.to_thread(index.vector_coverage, principal, self._embedder.name)
         if is_filtered and not coverage.has_passages:
             return SearchResult(notes=(_NONE_PASSES,))
-        definitions = (await asyncio.to_thread(self._aid.named_in, principal, question or text)).definitions
+        named = await asyncio.to_thread(self._aid.named_in, principal, question or text)
+        definitions = named.definitions
+        unaided = (f"Glossary terms and lineage were not searched: {named.failure}",) * bool(named.failure)
         if not coverage.has_passages and not definitions:
-            return SearchResult()
+            return SearchResult(notes=unaided, problems=unaided)
         notes: list[str] = []
         if coverage.waiting:
             notes.append(
@@ -155,7 +157,7 @@ class DomainSearch:
         if problems and not (fused or related):
             raise ModelError(problems[0])
         hits = await asyncio.to_thread(self._rerank, query, asked, fused, related, limit)
-        return SearchResult(hits=hits, notes=(*notes, *problems), problems=tuple(problems))
+        return SearchResult(hits=hits, notes=(*notes, *problems, *unaided), problems=(*problems, *unaided))
 
     @span("match vectors")
     def _by_vector(

@@ -49,7 +49,9 @@ def test_a_fault_in_lineage_is_an_error_there_and_leaves_search_working(citewell
     assert "ZeroDivisionError" in load(SHOP).failed[0].reason
     with pytest.raises(CitewellError, match="Lineage could not be built"):
         citewell.lineage("orders")
-    assert citewell.search("stg_orders").hits
+    found = citewell.search("stg_orders")
+    assert found.hits and "Glossary terms and lineage were not searched" in found.problems[0] in found.notes
+    assert citewell.ask("What does churn mean?").status == "partial"
 
 
 def test_a_fault_in_lineage_is_not_an_unknown_table_or_term(citewell, load, monkeypatch):
