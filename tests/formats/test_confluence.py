@@ -226,6 +226,23 @@ def test_a_page_from_version_1_of_the_api():
     assert (document.updated, document.tags, document.projects) == ("2026-03-09", ("close",), ("FIN", "Finance"))
 
 
+@pytest.mark.parametrize(
+    ("comments", "notice"),
+    [
+        ({"results": [{"body": {"storage": {"value": "<p>b</p>"}}}], "_links": {"self": "/comment"}}, ""),
+        (
+            {"results": [{"body": {"storage": {"value": "<p>b</p>"}}}], "_links": {"next": "?start=25"}},
+            "later comments",
+        ),
+        ({"results": [{"id": "8"}]}, "expand=children.comment.body.storage"),
+    ],
+)
+def test_comments_that_the_api_left_out_are_named(comments, notice):
+    page = {"title": "Close", "body": {"storage": {"value": "<p>a</p>"}}, "children": {"comment": comments}}
+    (document,) = read(json_file, "a.json", json.dumps(page))
+    assert [notice in each for each in document.notices] == [True] * bool(notice)
+
+
 def test_a_list_of_pages_from_version_2_of_the_api():
     bodies = [{"atlas_doc_format": {"value": json.dumps(adf("a"))}}, {"view": {"value": "<p>b</p>"}}, {}]
     pages = [

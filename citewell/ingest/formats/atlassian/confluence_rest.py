@@ -33,6 +33,7 @@ def _rest_page(page: Any, base: str) -> Page:
     base, path = text_at(page, "_links", "base") or base, text_at(page, "_links", "webui")
     labels = items_at(page, "metadata", "labels", "results") or items_at(page, "labels", "results")
     status = text_at(page, "status")
+    comments = at(page, "children", "comment")
     return Page(
         title=text_at(page, "title"),
         body=body,
@@ -43,11 +44,18 @@ def _rest_page(page: Any, base: str) -> Page:
         space=(text_at(page, "space", "key") or _space_key(path), text_at(page, "space", "name")),
         comments=tuple(
             (authored("Comment", text_at(comment, "version", "by", "displayName"), _date(comment)), _body(comment)[0])
-            for comment in items_at(page, "children", "comment", "results")
+            for comment in items_at(comments, "results")
             if _form(comment)
         ),
-        notices=tuple(f'on the page "{text_at(page, "title")}", {notice}' for notice in notices),
+        notices=tuple(f'on the page "{text_at(page, "title")}", {notice}' for notice in (*notices, *_unread(comments))),
     )
+
+
+def _unread(comments: Any) -> Iterator[str]:
+    if text_at(comments, "_links", "next"):
+        yield "the later comments are missing, as Confluence gave only its first page of them"
+    if not all(map(_form, items_at(comments, "results"))):
+        yield "the text of comments is missing; request it with expand=children.comment.body.storage"
 
 
 def _listed(value: Any) -> Iterator[tuple[Any, str]]:
