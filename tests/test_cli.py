@@ -87,6 +87,12 @@ def test_an_empty_home_says_how_to_add_documents(cli):
     assert (ran.code, ran.json["status"]) == (0, "not_found") and "citewell ingest" in ran.json["gaps"][0]
 
 
+@pytest.mark.parametrize("command", ["ask", "search"])
+def test_a_mistyped_home_is_named(cli, tmp_path, command):
+    ran = cli(command, QUESTION, "--home", tmp_path / "hmoe")
+    assert ran.code == 0 and f"The home is {tmp_path / 'hmoe'}." in ran.err
+
+
 def test_a_search_tells_an_empty_home_from_no_match(cli, write):
     assert "citewell ingest" in cli("search", "refunds").out
     cli("ingest", write({"a.md": PAGE}), "--no-wait", "--readers", "ann")

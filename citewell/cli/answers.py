@@ -4,13 +4,15 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
-from citewell.cli.terminal import plain, print_json, show
+from citewell.cli.terminal import plain, print_json, show, warn
 from citewell.core.answer import Answer, Claim, Conflict
 from citewell.core.document import OUTDATED
 from citewell.core.evidence import Evidence
+from citewell.settings import resolve_home
 
 _HEADLINES = {
     "answered": ("Answered", "bold green"),
@@ -29,6 +31,11 @@ def report(answer: Answer, as_json: bool) -> None:
         _show_answer(answer)
     if answer.failed:
         raise typer.Exit(1)
+
+
+def name_the_home(home: Path | None) -> None:
+    """Where nothing is found at all, as a mistyped --home or an unset variable makes an empty one."""
+    warn(f"The home is {resolve_home(home)}. If you meant another, name it with --home or CITEWELL_HOME.")
 
 
 def show_reference(label: str, evidence: Evidence) -> None:

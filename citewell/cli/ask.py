@@ -25,7 +25,8 @@ def ask(
     home: Home = None,
 ) -> None:
     """Answer a question with checked, cited claims."""
-    from citewell.cli.answers import report
+    from citewell.app.asking import NO_DOCUMENTS
+    from citewell.cli.answers import name_the_home, report
     from citewell.cli.terminal import spinner
 
     try:
@@ -35,3 +36,5 @@ def ask(
     with open_home(home, model, base_url) as citewell, spinner() as progress:
         answer = citewell.ask(" ".join(question), reader=reader, now=moment, time_zone=time_zone, on_progress=progress)
     report(answer, as_json)
+    if NO_DOCUMENTS in answer.gaps and not as_json:
+        name_the_home(home)

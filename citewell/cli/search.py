@@ -37,6 +37,7 @@ def search(
     """List the passages that best match a query."""
     from citewell.app import searching
     from citewell.app.asking import NO_DOCUMENTS
+    from citewell.cli.answers import name_the_home
     from citewell.cli.terminal import print_json, show, spinner
     from citewell.core.access import principal_named
     from citewell.core.filters import filters_of
@@ -59,6 +60,7 @@ def search(
             print_json(result.model_dump(mode="json"))
         elif not (result.hits or result.problems) and searching.has_nothing_to_search(workspace, principal):
             show(NO_DOCUMENTS)
+            name_the_home(home)
         else:
             _show_hits(result, text)
 
