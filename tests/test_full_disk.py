@@ -74,7 +74,7 @@ def test_a_batch_that_fills_the_disk_keeps_whole_lines_and_leaves_no_question_ru
         with room_for(size), pytest.raises(CitewellError, match="run again to resume"):
             run_batch(questions, out, ask, 2, lambda _, done, __: done and third.wait(60))
         assert len(ids()) == 1 and sorted(ended) == sorted(asked) == [0, 1, 2]
-        assert not list(out.parent.glob("*.new"))
+        assert not list(out.parent.glob(".*.part"))
     assert run_batch(questions, out, ask, 2, lambda *_: None).already_done == 1 and ids() == [0, 1, 2]
 
 

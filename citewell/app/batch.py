@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from citewell.app.question_file import Question
 from citewell.core.answer import Answer
 from citewell.core.errors import CitewellError, DamagedStoreError, UsageError, one_line
+from citewell.core.files import replaced_whole
 from citewell.ingest.report import Progress
 
 Ask = Callable[[Question], Answer]
@@ -123,17 +124,10 @@ def _rows(out: Path) -> list[dict[str, Any]]:
 
 
 def _replace(out: Path, rows: Sequence[dict[str, Any]]) -> None:
-    temporary = out.with_name(f".{out.name}.new")
-    try:
-        with temporary.open("wb") as stream:
-            if out.exists():
-                temporary.chmod(out.stat().st_mode)
-            stream.writelines(map(_encoded, rows))
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(out)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with replaced_whole(out) as stream:
+        if out.exists():
+            Path(stream.name).chmod(out.stat().st_mode)
+        stream.writelines(map(_encoded, rows))
 
 
 def _encoded(row: dict[str, Any]) -> bytes:

@@ -6,8 +6,9 @@ from typing import Protocol
 
 from citewell.core.document import sha256
 from citewell.core.evidence import Hit, evidence_id
+from citewell.core.fences import fenced
 from citewell.warehouse.cells import as_text
-from citewell.warehouse.markdown import fenced, table
+from citewell.warehouse.markdown import table
 from citewell.warehouse.values import Rows
 
 SOURCE = "live-sql"
@@ -44,7 +45,7 @@ def query_hit(database: Queried, sql: str, result: Rows) -> Hit:
     while len(rows) > 1 and len(table(result.columns, rows)) > _QUOTED_CHARACTERS:
         rows = rows[: len(rows) // 2]
     remarks = " ".join([*_row_count(rows, result), *result.cuts])
-    text = "\n\n".join(filter(None, (table(result.columns, rows), remarks, fenced(sql))))
+    text = "\n\n".join(filter(None, (table(result.columns, rows), remarks, fenced(sql.strip(), "sql"))))
     return hit_from(database, f"query {sha256(sql)[:8]}", text)
 
 

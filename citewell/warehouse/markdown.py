@@ -17,8 +17,3 @@ def escaped(text: str) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [map(escaped, header), ["---"] * len(header), *(map(escaped, row) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def fenced(sql: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", sql))])
-    return f"{fence}sql\n{sql.strip()}\n{fence}"

@@ -8,12 +8,13 @@ from decimal import Decimal, InvalidOperation
 
 from citewell.core.errors import UsageError
 from citewell.core.evidence import SearchResult
+from citewell.core.fences import fenced
 from citewell.core.report import DayValue
 from citewell.warehouse.citing import hit_from
 from citewell.warehouse.daily_query import DAYS_AFTER, DAYS_BEFORE, DailyQuery, Metric
 from citewell.warehouse.daily_summary import Series, figure, summary
 from citewell.warehouse.database import Database
-from citewell.warehouse.markdown import escaped, fenced, table
+from citewell.warehouse.markdown import escaped, table
 from citewell.warehouse.tables import Located, no_such_table, take_inventory
 from citewell.warehouse.values import QueryError
 
@@ -43,7 +44,7 @@ def measure_around(databases: Sequence[Database], metric: Metric, iso_day: str) 
     sql, series = _daily_values(found, metric, day)
     rows = [(str(each), "NULL" if value is None else figure(value)) for each, value in series.items()]
     paragraph = f"{summary(escaped(metric.name), day, series, date.today())} The SQL to run again:"
-    text = "\n\n".join((paragraph, fenced(sql), table(("day", "value"), rows)))
+    text = "\n\n".join((paragraph, fenced(sql.strip(), "sql"), table(("day", "value"), rows)))
     return MetricResult(
         hits=(hit_from(found.database, f"{found.table.name}, around {day}", text),),
         notes=inventory.failures,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from citewell.core.document import Chunk
+from citewell.core.fences import fenced
 from citewell.core.words import well_formed
 from citewell.ingest.formats import limits
 from citewell.ingest.formats.values import Converted, Place
@@ -23,11 +24,6 @@ _NOWHERE = Place()
 def as_plain_text(text: str) -> str:
     """Escapes only what would be read as markup, as "> 90 days" would. `net_rev_usd` stays as written."""
     return _BLOCK_SYNTAX.sub(r"\1\\", text)
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
-    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def link_target(address: str) -> str:

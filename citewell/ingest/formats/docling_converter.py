@@ -9,8 +9,9 @@ from pathlib import PurePath
 from typing import Any
 
 from citewell.core.errors import one_line
+from citewell.core.fences import fenced
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
+from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.pdf import ocr
 from citewell.ingest.formats.pdf.file import EmbeddedFiles, open_pdf, page_ranges, stated_facts
 from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.core.fences import fenced
+from citewell.ingest.formats.composer import as_plain_text
 from citewell.ingest.formats.emphasis import struck
 from citewell.ingest.formats.table_shapes import as_labelled_values
 from citewell.ingest.formats.web.html_markdown import inline_code, link

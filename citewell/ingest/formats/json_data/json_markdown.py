@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from citewell.core.fences import fenced
 from citewell.core.json_values import text_at
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.composer import Composer, fenced
+from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.json_data.json_text import Number, Parsed
 from citewell.ingest.formats.values import Converted, Place, at_lines
 from citewell.ingest.spans import MAX_CHARACTERS

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from citewell.core.fences import fenced
 from citewell.ingest.describe import date_of
-from citewell.ingest.formats.composer import as_plain_text, fenced, link_target
+from citewell.ingest.formats.composer import as_plain_text, link_target
 from citewell.ingest.formats.emphasis import raised, struck
 from citewell.ingest.tables import markdown_table
 

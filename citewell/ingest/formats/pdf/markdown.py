@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 
-from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
+from citewell.core.fences import fenced
+from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.pdf.aligned import has_columns_of
 from citewell.ingest.formats.pdf.headings import Headings
 from citewell.ingest.formats.pdf.hyphens import Joiner

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from openpyxl.utils import get_column_letter
 
-from citewell.ingest.formats.composer import Composer, as_plain_text, fenced
+from citewell.core.fences import fenced
+from citewell.ingest.formats.composer import Composer, as_plain_text
 from citewell.ingest.formats.sheets.formula_statements import FormulaStatements
 from citewell.ingest.formats.sheets.grid import Area, Cell, Position, Row, positions_within, rows_of
 from citewell.ingest.formats.sheets.grid_blocks import Block, blocks_of

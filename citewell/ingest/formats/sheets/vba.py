@@ -8,8 +8,9 @@ from pathlib import PurePath
 from citewell.core.decoding import NotTextError, decode
 from citewell.core.errors import LeftOutError
 from citewell.core.evidence import line_fragment, line_range
+from citewell.core.fences import fenced
 from citewell.core.passwords import masked_vba
-from citewell.ingest.formats.composer import Composer, fenced
+from citewell.ingest.formats.composer import Composer
 from citewell.ingest.formats.values import Converted, Original, Place, UnreadableError
 
 _OPENING = re.compile(

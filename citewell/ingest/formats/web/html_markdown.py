@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from citewell.core.fences import fenced
 from citewell.ingest.formats import limits
-from citewell.ingest.formats.composer import as_plain_text, fenced
+from citewell.ingest.formats.composer import as_plain_text
 from citewell.ingest.formats.emphasis import raised, struck
 from citewell.ingest.formats.office.package import number
 from citewell.ingest.formats.office.text import numeral
