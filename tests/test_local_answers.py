@@ -114,3 +114,21 @@ def test_the_demo_answers_with_citations_that_open_at_their_quotes(cli):
 def test_an_answer_that_is_also_a_word_of_its_pages_title_is_given(citewell, write):
     citewell.ingest(write({"plan.md": "# The saffron bonus\n\nThe bonus pool is called Saffron.\n"}))
     assert said(citewell.ask("What is the bonus pool called?")) == "The bonus pool is called Saffron."
+
+
+def test_a_jira_issues_fields_are_quoted_only_when_asked_for(citewell, write):
+    cause = "The refunds job joined on order_id and not on refund_id, so partial refunds were counted twice."
+    common = {"status": {"name": "Blocked"}, "assignee": {"displayName": "Ana Ruiz"}, "priority": {"name": "High"}}
+    issues = [
+        {"key": "DQ-17", "fields": {**common, "summary": "Refund totals are doubled", "description": cause}},
+        {"key": "DQ-19", "fields": {**common, "summary": "Move the churn dashboard to Looker"}},
+    ]
+    citewell.ingest(write({"issues.json": json.dumps({"issues": issues})}))
+    assert said(citewell.ask("Why are refund totals doubled?")) == cause
+    for question, field in {
+        "Who is moving the churn dashboard to Looker?": "Assignee: Ana Ruiz",
+        "Where is the churn dashboard moving?": "Summary: Move the churn dashboard to Looker",
+        "What is the priority of DQ-19?": "Priority: High",
+    }.items():
+        assert said(citewell.ask(question)) == f"DQ-19: Move the churn dashboard to Looker - {field}"
+    assert "Status: Blocked" in said(citewell.ask("Is the churn dashboard blocked?"))

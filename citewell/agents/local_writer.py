@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from citewell.agents.bookkeeping import is_unasked_field
 from citewell.agents.excerpts import excerpt_spans
 from citewell.agents.fit import Ask, as_scored
 from citewell.agents.roles import Brief, Draft, Part
@@ -27,13 +28,6 @@ _ANSWERS_BY_NAME = 2.5  # if the question names something exactly, which the pas
 _BEHIND_THE_BEST = 1.5
 # Questions, captions, and lead-ins whose list is out of reach.
 _POINTS_ELSEWHERE = re.compile(r"[?:]$|^(?:Table|Figure) \d+[.:][^.]*$|\b(?:the following|as follows)\b[^.:\n]*\.$")
-# A record's bookkeeping fields repeat its title, so they match every question about it.
-_ASKS_FOR_FIELD = {
-    "status": r"\b(?:status|state|open|closed|done|resolved|fixed|finished|completed?)\b",
-    "assignee": r"\b(?:who|assign|own)",
-    "updated": r"\b(?:when|date|updated)\b",
-    "created": r"\b(?:when|date|created)\b",
-}
 
 
 @dataclass(frozen=True)
@@ -118,8 +112,8 @@ def _says_something(evidence: Evidence, text: str, ask: Ask) -> bool:
     # The answer may be a word of the title, so a sentence that joins the title to the question is no echo of either.
     news = stems(text) - stems(evidence.context) and stems(text) - stems(ask.text)
     is_label = len(text.split()) < 9 and not re.search(r"[.!:;=。\d]", text)
-    if field := re.fullmatch(rf"{re.escape(evidence.context)} - (status|updated|created|assignee): .*", text):
-        return bool(re.search(_ASKS_FOR_FIELD[field[1]], ask.text, re.IGNORECASE))
+    if is_unasked_field(evidence, text, ask.text):
+        return False
     if re.match(r"In [^\n]*:\n\s*(?:from \S+ import|import) ", text):
         return "import" in stems(ask.text)
     return bool(news) and not is_label and not _POINTS_ELSEWHERE.search(text) and len(text) < 1500
