@@ -40,7 +40,8 @@ def test_when_a_replica_dies_a_read_goes_to_another_and_a_write_is_not_sent_agai
         assert f'"pid": {site.spared.process.pid}' in text_of(read.result())
         assert (write.result()["isError"], text_of(write.result())) == (True, "The server writing broke off the call.")
     assert [len(lab_server.seen(site.home, mark=name)) for name in ("reading", "writing")] == [2, 1]
-    assert Monitor(site.door).value("citewell_upstream_retries_total", server="reading") == 1
+    # Asking whether the tool only reads is tried again too, if it takes a pooled connection to the dead replica.
+    assert Monitor(site.door).value("citewell_upstream_retries_total", server="reading") in (1, 2)
 
 
 def test_a_replica_that_is_killed_under_load_costs_no_call_and_takes_no_server_off_the_list(site):
