@@ -24,7 +24,7 @@ test-sources: $(VENV)/installed-dev  ## Connectors and live servers, against fak
 test-gateway: $(VENV)/installed-dev build/node/installed build/adapters/installed  ## With a real OAuth server and others' clients
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/gateway
 
-test-team: $(VENV)/installed-dev build/team/installed  ## With PostgreSQL, an ArcadeDB server and a kube-apiserver
+test-team: $(VENV)/installed-dev build/node/installed build/team/installed  ## With PostgreSQL, an ArcadeDB server and a kube-apiserver
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/team
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --store postgres $(ON_BOTH_STORES)
 
