@@ -143,7 +143,8 @@ def test_a_follow_up_keeps_its_context_across_a_restart(answered, server, window
     page.close()
     assert server.stop(signal.SIGINT) == 130
     page = window(server.start().url)
-    page.get_by_role("button", name="Why did net revenue drop on 10 March 2026").first.click()
+    # An example question has the same name, and may be drawn first.
+    page.locator(".conversations").get_by_role("button", name="Why did net revenue drop on 10 March 2026").first.click()
     expect(exchanges(page)).to_have_count(2)
     latest = ask(page, "When does that job run?").locator(".short")
     expect(latest).to_contain_text("02:15 daily")
