@@ -5,7 +5,8 @@ import io
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 import pytest
-from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
 
 from citewell.ingest.formats.pdf.pdf import convert
 from citewell.ingest.formats.values import Original
@@ -157,6 +158,16 @@ def test_no_thin_or_solid_letter_is_taken_for_its_cover(font, size):
     assert read(drawn(lambda canvas: (write(canvas, [letters], y=600, font=font, size=size), marker(canvas)))) == read(
         plain
     )
+
+
+def test_marked_words_are_read_though_their_font_is_not_on_this_machine():
+    registerFont(UnicodeCIDFont("HeiseiMin-W3"))
+
+    def words(canvas):
+        write(canvas, ["返金は決済日に計上する"], x=LEFT + 2, y=Y, font="HeiseiMin-W3", size=8)
+
+    assert read(page_of(words, box("yellow", alpha=0.4))) == ("返金は決済日に計上する", ())
+    assert read(edited(page_of(words), raw.FPDFANNOT_COLORTYPE_Color)) == ("返金は決済日に計上する", ())
 
 
 def test_a_table_with_a_black_header_is_read():

@@ -7,9 +7,10 @@ the page decides.
 import ctypes
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -22,6 +23,7 @@ from citewell.ingest.formats.pdf.words import BLACKED_OUT, letters_of
 _Edges = tuple[float, float, float, float]  # left, bottom, right, top
 _Colour = tuple[int, int, int]
 _Pixels = NDArray[np.int16]
+_Thing = TypeVar("_Thing")
 
 _COVERING = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_INK)
 _PAPER = (255, 255, 255)
@@ -33,28 +35,32 @@ _THINNEST = 1  # points; the ink of a smaller mark may fall in the next pixel
 _MOST_PIXELS = 8_000_000
 
 
+class _Fill(NamedTuple):
+    order: float  # of drawing
+    colour: _Colour
+    is_opaque: bool
+
+
 @dataclass(frozen=True)
 class _Suspect:
     colour: _Colour
     is_covered: bool
     is_covered_in_black: bool
+    is_painted_over: bool  # by something opaque
     meets_picture: bool
 
 
-@dataclass
-class _Layer:
-    """Things of one kind on a page, in the order of drawing."""
+class _Layer(Generic[_Thing]):
+    """Things on a page, by their places."""
 
-    rows: list[tuple[float, ...]] = field(default_factory=list)
+    def __init__(self, placed: Sequence[tuple[_Edges, _Thing]]) -> None:
+        self._things = [thing for _, thing in placed]
+        self._edges = np.array([edges for edges, _ in placed]).reshape(-1, 4).T
 
-    def add(self, edges: _Edges, order: float, colour: _Colour = _PAPER) -> None:
-        self.rows.append((*edges, order, *colour))
-
-    def finder(self) -> Callable[[_Edges], NDArray[np.float64]]:
-        """Gives the order and colour of each one that the edges meet."""
-        table = np.array(self.rows).reshape(-1, 8)
-        left, bottom, right, top = table[:, :4].T
-        return lambda e: table[(left < e[2]) & (right > e[0]) & (bottom < e[3]) & (top > e[1]), 4:]
+    def meeting(self, edges: _Edges) -> list[_Thing]:
+        left, bottom, right, top = self._edges
+        meets = (left < edges[2]) & (right > edges[0]) & (bottom < edges[3]) & (top > edges[1])
+        return [self._things[position] for position in np.flatnonzero(meets)]
 
 
 def unseen_letters(page: pdfium.PdfPage) -> Mapping[int, str]:
@@ -88,28 +94,29 @@ def covering_annotations(page: pdfium.PdfPage) -> Iterator[_Edges]:
 
 def _suspects(page: pdfium.PdfPage) -> dict[bytes, _Suspect]:
     """By the address of each text object."""
-    fills, pictures, texts = _Layer(), _Layer(), []
+    fills, pictures, texts = [], [], []
     for order, (handle, kind, outer) in enumerate(drawn_objects(page)):
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             texts.append((handle, outer, order))
         elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-            pictures.add(_edges(handle, outer), order)
+            pictures.append((_edges(handle, outer), order))
         elif _is_filled(handle):
             left, bottom, right, top = edges = _edges(handle, outer)
             if min(right - left, top - bottom) > THICKEST_RULE:
-                fills.add(edges, order, _colour(handle))
-    for edges in covering_annotations(page):
-        fills.add(edges, math.inf)
-    fills_at, pictures_at, suspects = fills.finder(), pictures.finder(), {}
+                fills.append((edges, _Fill(order, _colour(handle), not raw.FPDFPageObj_HasTransparency(handle))))
+    fills += [(edges, _Fill(math.inf, _PAPER, is_opaque=False)) for edges in covering_annotations(page)]
+    filled, pictured, suspects = _Layer(fills), _Layer(pictures), {}
     for handle, outer, order in texts:
-        colour = _colour(handle)
-        if not fills.rows and not _is_like(np.array(_PAPER), colour, _ALIKE):
-            continue
-        met = fills_at(edges := _edges(handle, outer))
-        covers = met[met[:, 0] > order, 1:]
-        if len(covers) or _is_like(met[-1, 1:] if len(met) else np.array(_PAPER), colour, _DARK):
-            in_black = bool((covers.max(axis=1) < _DARK).any())
-            suspects[bytes(handle)] = _Suspect(colour, len(covers) > 0, in_black, len(pictures_at(edges)) > 0)
+        met, colour = filled.meeting(_edges(handle, outer)) if fills else [], _colour(handle)
+        covers = [fill for fill in met if fill.order > order]
+        if covers or _is_like(np.array(met[-1].colour if met else _PAPER), colour, _DARK):
+            suspects[bytes(handle)] = _Suspect(
+                colour,
+                is_covered=bool(covers),
+                is_covered_in_black=any(max(cover.colour) < _DARK for cover in covers),
+                is_painted_over=any(cover.is_opaque for cover in covers),
+                meets_picture=bool(pictured.meeting(_edges(handle, outer))),
+            )
     return suspects
 
 
@@ -137,7 +144,7 @@ class _Picture:
         pixels = self._at(index)
         if not pixels.size or not _is_like(pixels, pixels[0], _ALIKE):
             return False
-        return suspect.is_covered or _is_like(pixels[0], suspect.colour, _ALIKE)
+        return suspect.is_painted_over or _is_like(pixels[0], suspect.colour, _ALIKE)
 
     def _at(self, index: int) -> _Pixels:
         """Where a letter that showed would have both ink and paper. A box drawn by hand may leave its tips out."""
