@@ -59,10 +59,15 @@ def go(page, name):
 def pick(page, label, option):
     box = page.get_by_role("combobox", name=re.compile(label))
     item = page.get_by_role("option", name=option, exact=True)
-    for _ in range(10):  # the list closes again if what holds it is still unfolding
+    chip = page.get_by_role("button", name=f"Remove {option}", exact=True, include_hidden=True)
+    # The list closes again if what holds it is still unfolding, and a click that meets it closing is ignored.
+    for _ in range(10):
         box.click()
         with suppress(PlaywrightTimeout):
             item.click(timeout=3000)
+            if box.evaluate("box => !!box.closest('.stMultiSelect')"):
+                chip.wait_for(timeout=3000)
+        if chip.count() or box.input_value() == option:
             break
     else:
         raise AssertionError(f"{label} does not offer {option}")
