@@ -27,7 +27,7 @@ class Annotations:
         self.notes: list[str] = []
         self._page, self._frame, self._plain = page, frame, words
         self._by_height = sorted(range(len(words)), key=lambda position: words[position].centre[1])
-        for annotation, kind, box in _annotations(page, frame):
+        for annotation, kind, box in shown_annotations(page, frame):
             if kind == raw.FPDF_ANNOT_LINK:
                 self._link(annotation, box)
             elif kind == raw.FPDF_ANNOT_WIDGET:
@@ -96,7 +96,7 @@ class Annotations:
             self.notes.append(f"Comment{by}{quote}: {text}")
 
 
-def _annotations(page: pdfium.PdfPage, frame: Frame) -> Iterator[tuple[object, int, Box]]:
+def shown_annotations(page: pdfium.PdfPage, frame: Frame) -> Iterator[tuple[object, int, Box]]:
     for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
         if annotation := raw.FPDFPage_GetAnnot(page.raw, index):
             try:

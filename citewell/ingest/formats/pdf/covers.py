@@ -17,7 +17,9 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from numpy.typing import NDArray
 
+from citewell.ingest.formats.pdf.annotations import shown_annotations
 from citewell.ingest.formats.pdf.drawings import THICKEST_RULE, drawn_objects
+from citewell.ingest.formats.pdf.shapes import Frame
 from citewell.ingest.formats.pdf.words import BLACKED_OUT, letters_of
 
 _Edges = tuple[float, float, float, float]  # left, bottom, right, top
@@ -82,14 +84,9 @@ def unseen_letters(page: pdfium.PdfPage) -> Mapping[int, str]:
 
 
 def covering_annotations(page: pdfium.PdfPage) -> Iterator[_Edges]:
-    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        if annotation := raw.FPDFPage_GetAnnot(page.raw, index):
-            is_covering = raw.FPDFAnnot_GetSubtype(annotation) in _COVERING
-            raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
-            raw.FPDFPage_CloseAnnot(annotation)
-            if is_covering:
-                (left, right), (bottom, top) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
-                yield left, bottom, right, top
+    for _, kind, box in shown_annotations(page, Frame(0)):
+        if kind in _COVERING:
+            yield box.left, -box.bottom, box.right, -box.top  # a frame counts downwards
 
 
 def _suspects(page: pdfium.PdfPage) -> dict[bytes, _Suspect]:
