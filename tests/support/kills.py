@@ -94,7 +94,8 @@ def state_of(home):
         state = {name: sorted(map(repr, connection.execute(query))) for name, query in _STATE.items()}
         names = [name for (name,) in connection.execute("SELECT DISTINCT name FROM edges")]
         places = dict(connection.execute("SELECT id, native_id FROM documents"))
-    state["temporary files"] = sorted(path.name for path in (*_temporary(home).iterdir(), *home.glob(".*.part")))
+    left = (*_temporary(home).iterdir(), *home.glob("*.new*"), *home.glob(".*.part"))
+    state["temporary files"] = sorted(path.name for path in left)
     rows = map(json.loads, _answers(home).splitlines())
     state["answers"] = [repr((row["id"], row["status"], row["claims"])) for row in rows]
     with opened(home) as workspace:
